@@ -1,0 +1,36 @@
+"""Run each notebook's inline checks against the exported package, not the notebook's own copy of the code."""
+
+import json
+import re
+from importlib import import_module
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import pytest
+
+NOTEBOOKS = sorted((Path(__file__).parents[1] / "nbs").glob("*.ipynb"))
+NOT_RUN = re.compile(r"^#\| *(export[si]?\b|eval: *false)", re.MULTILINE)
+
+
+def test_the_book_is_found():
+    assert NOTEBOOKS
+
+
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+def test_inline_checks(path, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    cells = json.loads(path.read_text(encoding="utf-8"))["cells"]
+    sources = ["".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"]
+    module = re.search(r"^#\| *default_exp +(\S+)", "\n".join(sources), re.MULTILINE)
+    namespace = dict(vars(import_module(f"mixlit.{module[1]}"))) if module else {"__name__": "__main__"}
+    for number, source in enumerate(sources):
+        if not NOT_RUN.search(source):
+            exec(compile(source, f"{path.name}, code cell {number}", "exec"), namespace)
+            plt.close("all")
+
+
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+def test_no_outputs_or_widget_state_are_stored(path):
+    notebook = json.loads(path.read_text(encoding="utf-8"))
+    assert "widgets" not in notebook["metadata"]
+    assert not any(cell.get("outputs") for cell in notebook["cells"])
