@@ -1,0 +1,25 @@
+from importlib.resources import files
+
+from mixlit.data.datasets import load_exercises, load_flights, load_solar
+
+
+def test_flights_keep_their_cancellations():
+    flights = load_flights()
+    assert (len(flights), flights.day.nunique(), flights.delay.isna().sum()) == (336_776, 365, 8_255)
+    assert flights.day.dtype.kind == "M" and flights.day.is_monotonic_increasing
+
+
+def test_solar_weeks_are_in_time_order():
+    solar = load_solar()
+    assert solar.groupby("site").week.nunique().tolist() == [52] * 3
+    assert solar.groupby("site").time.is_monotonic_increasing.all()
+    assert solar.clearness.between(0, 1).all()
+
+
+def test_each_subject_does_each_exercise_with_each_arm():
+    sets = load_exercises().groupby(["exercise", "subject", "arm"]).set.nunique()
+    assert sets.tolist() == [1] * 140
+
+
+def test_the_data_is_small():
+    assert sum(len(file.read_bytes()) for file in (files("mixlit.data") / "embedded").iterdir()) < 2e6
