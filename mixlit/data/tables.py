@@ -3,6 +3,10 @@
 # %% ../../nbs/302_tables.ipynb #fc243384
 from __future__ import annotations
 
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
 from typing import Any
 
 import numpy as np
@@ -10,40 +14,720 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from .partitions import Categories, Intervals, Partition
+from mixlit.data.entries import (
+    as_text,
+    check_matrix,
+    find,
+    is_missing,
+    is_number,
+    is_numeric,
+    is_whole,
+    listed,
+    matches,
+    parse_numbers,
+    place,
+    plain,
+    to_matrix,
+    to_numbers,
+    to_times,
+)
+from .partitions import Categories, Intervals, Partition, check_cells
 
 # %% auto #0
-__all__ = ['read_long', 'read_matrix', 'align']
+__all__ = ['read_long', 'read_bins', 'read_matrix', 'align', 'Arranged', 'Layout']
 
-# %% ../../nbs/302_tables.ipynb #c4e65cfc
+# %% ../../nbs/302_tables.ipynb #07a8b4d4
+def _as_tuple(names: Any) -> tuple[Any, ...]:
+    names = np.asarray(names).tolist() if isinstance(names, np.generic | np.ndarray | pd.Index) else names
+    return tuple(names) if isinstance(names, list | tuple) else () if names is None else (names,)
+
+
+def _with_column(table: pd.DataFrame, name: Any) -> pd.DataFrame:
+    """The table, with its index made a column if that is what `name` names."""
+    in_index = name is not None and name in table.index.names and name not in table.columns
+    return table.reset_index(name) if in_index else table
+
+
+def _refuse_nameless(nameless: np.ndarray, column: pd.Series) -> None:
+    if nameless.any():
+        raise ValueError(
+            f"{place(column.index[nameless.argmax()], column.name)} is empty, but every row needs a name there"
+        )
+
+
+def _long_columns(table: pd.DataFrame, unit: Any, value: Any) -> tuple[pd.Series, pd.DataFrame]:
+    """The column of units and the columns of readings. The readings take the names they were asked for by."""
+    if not isinstance(table, pd.DataFrame):
+        raise ValueError(
+            f"unit= and value= name columns of a DataFrame, but the data is a {type(table).__name__}"
+        )
+    if unit is None or not (names := _as_tuple(value)):
+        raise ValueError(
+            f"a long table needs both unit= and value=; its columns are {listed(table.columns, 12)}"
+        )
+    table = _with_column(table, unit)
+    chosen = [find(table.columns, name) for name in (unit, *names)]
+    if len(set(chosen)) < len(chosen):
+        raise ValueError(f"unit= and value= must name different columns, not {listed([unit, *names])}")
+    return table.iloc[:, chosen[0]], table.iloc[:, chosen[1:]].set_axis(list(names), axis=1)
+
+
 def read_long(
     table: pd.DataFrame, unit: Any, value: Any
 ) -> tuple[pd.Index, np.ndarray, dict[str, np.ndarray]]:
     """The sorted units of a long table, the position among them of each row, and the readings by variable."""
-    codes, units = pd.factorize(table[unit], sort=True)
-    names = value if isinstance(value, list) else [value]
-    return pd.Index(units, name=unit), codes, {str(name): table[name].to_numpy(dtype=float) for name in names}
+    names, readings = _long_columns(table, unit, value)
+    codes, units = pd.factorize(names, sort=True)
+    _refuse_nameless(codes < 0, names)
+    if isinstance(units, pd.CategoricalIndex):
+        units = units.astype(units.categories.dtype)
+    columns = {str(name): column.to_numpy(dtype=float) for name, column in to_numbers(readings)[0].items()}
+    return units.rename(unit), codes, columns
+
+# %% ../../nbs/302_tables.ipynb #506f6ac6
+_BOUND = r"([-+]?(?:inf|\d+(?:[ ,.']\d{3})*(?:[.,]\d+)?(?:e[-+]?\d+)?|\.\d+))"
+_MEASURE = r"(?: ?[^\W\d_][^\s\d+-]*)??"
+_BELOW = r"<=?|≤|under|below|less than|up to|unter|bis unter|bis|weniger als|moins de"
+_ABOVE = r">=?|≥|over|above|more than|über|ab|mehr als|plus de"
+_FORMS = {
+    "point": rf"{_BOUND}{_MEASURE}",
+    "range": rf"{_BOUND}{_MEASURE} ?(?:-|to|bis|à|\.\.) ?(?:<|under |unter |moins de )? ?{_BOUND}{_MEASURE}",
+    "interval": rf"[\[(\]] ?{_BOUND} ?[,;] ?{_BOUND} ?[\])\[]",
+    "below": rf"(?:{_BELOW}) ?{_BOUND}{_MEASURE}",
+    "or less": rf"{_BOUND}{_MEASURE} (?:and|or|und|oder) (?:under|below|less|fewer|weniger)",
+    "above": rf"(?:{_ABOVE}) ?{_BOUND}{_MEASURE}",
+    "or more": rf"{_BOUND}{_MEASURE} ?(?:\+|plus|(?:and|or|und|oder|et|ou) (?:over|above|more|older|up|mehr|älter|plus)){_MEASURE}",
+}
+
+
+def _bounds(name: Any) -> tuple[str, str] | None:
+    """The two ends of the bin that a name describes, as text."""
+    text = plain(re.sub(r"^(?:age[ds]?|from|von|de)[ _]|[$€£%]", "", re.sub("[–—−]", "-", plain(name))))
+    for form, pattern in _FORMS.items():
+        if found := re.fullmatch(pattern, text):
+            low, high = found[1], found.groups()[-1]
+            return "-inf" if form in ("below", "or less") else low, "inf" if form in (
+                "above",
+                "or more",
+            ) else high
+    return None
+
+
+def _spans(names: Sequence[Any]) -> np.ndarray | None:
+    """The two ends of each bin, shape (n_bins, 2), if every name describes one."""
+    ends: list[str] = []
+    for name in names:
+        if (bounds := _bounds(name)) is None:
+            return None
+        ends += bounds
+    text = as_text(ends)
+    # An edge written 5.000 is a round five thousand, where one written 1.125 is a fraction.
+    numbers = parse_numbers(text, "," if matches(text, r"\d+\.\d00").any() else ".")[0]
+    infinite = matches(text, ".?inf")
+    numbers[infinite] = [float(end) for end in text[infinite]]
+    spans = numbers.reshape(-1, 2)
+    return spans if np.all(spans[:, 0] <= spans[:, 1]) else None
+
+
+def read_bins(names: Sequence[Any], ordered: bool | str = "auto") -> tuple[np.ndarray, np.ndarray] | None:
+    """The order that sorts these names as bins, and the edges of the bins; None if they are not bins."""
+    if len(names) < 2 or (spans := _spans(names)) is None:
+        return None
+    order = np.lexsort(spans.T[::-1])
+    low, high = spans[order].T
+    if np.array_equal(low, high):
+        steps = np.diff(low)
+        regular = not is_whole(low) or np.all(np.diff(steps) >= 0)
+        bare = is_number(as_text([str(name) for name in names])).all() and np.isfinite(low).all()
+        return (
+            (order, np.append(low, low[-1] + steps[-1]))
+            if bare and steps.all() and (regular or ordered is True)
+            else None
+        )
+    if (overlap := (high[:-1] > low[1:]) | (high[:-1] == high[1:]) & (low[:-1] == low[1:])).any():
+        pair = [names[j] for j in order[overlap.argmax() :][:2]]
+        raise ValueError(
+            f"the bins {listed(pair)} overlap: drop one, or use ordered=False if they are categories"
+        )
+    edges = np.append(low, high[-1] + low[-1] - high[-2])
+    widths = np.diff(edges)
+    usual = min(widths[np.isfinite(widths) & (widths > 0)], default=1.0)
+    for j in np.flatnonzero(widths == 0):
+        following = widths[j + 1] if j + 1 < len(widths) else np.inf
+        edges[j + 1] += (following if 0 < following < np.inf else usual) / 100
+    return order, edges
+
+# %% ../../nbs/302_tables.ipynb #96d05a48
+def _axes(table: Any, shape: tuple[int, int]) -> tuple[pd.Index, pd.Index]:
+    if isinstance(table, pd.DataFrame):
+        return table.index, table.columns
+    return pd.RangeIndex(shape[0]), pd.RangeIndex(shape[1])
+
+
+def _labels(columns: pd.Index) -> tuple[str, ...]:
+    """The names of the columns as text, each different."""
+    labels = pd.Index([str(name) for name in columns])
+    if labels.has_duplicates:
+        raise ValueError(
+            f"several columns are named {listed(labels[labels.duplicated()][:1])}: give them different names"
+        )
+    return tuple(labels)
+
+
+def _unnamed(labels: Sequence[str]) -> bool:
+    return all(label == str(j) for j, label in enumerate(labels))
+
+
+def _take(values: Any, order: np.ndarray) -> Any:
+    return values if np.array_equal(order, np.arange(len(order))) else to_matrix(values[:, order])
+
+
+def _fingerprints(values: Any) -> np.ndarray:
+    """A hash of each column that depends on the order of neither the rows nor the columns."""
+    prints = np.zeros(values.shape[1], dtype=np.uint64)
+    step = max(1, 2**20 * values.shape[0] // max(1, values.size))
+    for start in range(0, values.shape[0], step):
+        block = sparse.coo_array(values[start : start + step])
+        entries, rows = (
+            pd.util.hash_array(block.data.astype(float)),
+            np.zeros(block.shape[0], dtype=np.uint64),
+        )
+        np.add.at(rows, block.row, entries)
+        np.add.at(prints, block.col, pd.util.hash_array(3 * entries + rows[block.row]))
+    return prints
 
 
 def read_matrix(
     table: Any, edges: ArrayLike | None, kind: str, ordered: bool | str
 ) -> tuple[Any, pd.Index, Partition, str]:
     """The checked values of a wide table, its units, its cells, and whether it holds counts or shares."""
-    named = isinstance(table, pd.DataFrame)
-    values = sparse.csr_array(table) if sparse.issparse(table) else np.asarray(table, dtype=float)
-    entries = values.data if sparse.issparse(values) else values
-    if kind == "auto":
-        kind = "counts" if np.all(entries == np.floor(entries)) else "shares"
-    labels = tuple(map(str, table.columns if named else range(values.shape[1])))
-    units = table.index if named else pd.RangeIndex(values.shape[0])
-    if ordered is True or (ordered == "auto" and (not named or edges is not None)):
-        edges = np.arange(len(labels) + 1) if edges is None else edges
-        return values, units, Intervals.from_edges(edges, headers=labels), kind
-    return values, units, Categories("category", labels, np.argsort(np.argsort(labels))), kind
+    if ordered not in ("auto", True, False):
+        raise ValueError(f"ordered must be 'auto', True or False, not {ordered!r}")
+    values = to_matrix(table)
+    check_cells(values.shape[1])
+    units, columns = _axes(table, values.shape)
+    labels, kind = _labels(columns), check_matrix(values, kind, units, columns)
+    unnamed = _unnamed(labels)
+    if edges is not None:
+        if not ordered:
+            raise ValueError("edges put the columns in order, so they cannot go with ordered=False")
+        if np.size(edges) != len(labels) + 1:
+            raise ValueError(f"{len(labels)} columns need {len(labels) + 1} edges, not {np.size(edges)}")
+    elif ordered and not unnamed and (bins := read_bins(labels, ordered)):
+        order, edges = bins
+        values, labels = _take(values, order), tuple(labels[j] for j in order)
+    elif ordered and (unnamed or ordered != "auto"):
+        edges = np.arange(len(labels) + 1)
+    else:
+        keys = _fingerprints(values) if set(labels) == set(map(str, range(len(labels)))) else np.array(labels)
+        return (
+            values,
+            units,
+            Categories("category", labels, np.argsort(np.argsort(keys, kind="stable"))),
+            kind,
+        )
+    return values, units, Intervals.from_edges(edges, headers=labels), kind
 
-
+# %% ../../nbs/302_tables.ipynb #51611511
 def align(table: Any, partitions: tuple[Partition, ...], kind: str) -> tuple[Any, pd.Index]:
     """The checked values of a new wide table, laid out on cells fixed earlier, and its units."""
-    if isinstance(table, pd.DataFrame):
-        table = table.rename(columns=str)[[label for partition in partitions for label in partition.labels]]
-    return read_matrix(table, None, kind, True)[:2]
+    values = to_matrix(table)
+    units, columns = _axes(table, values.shape)
+    check_matrix(values, kind, units, columns)
+    given = _labels(
+        pd.Index([": ".join(map(str, name)) for name in columns]) if columns.nlevels > 1 else columns
+    )
+    wanted = [
+        f"{part.name}: {label}" if partitions[1:] else label for part in partitions for label in part.labels
+    ]
+    for spelling in (str, plain):
+        position = {spelling(label): j for j, label in enumerate(given)}
+        order = np.array([position.get(spelling(label), -1) for label in wanted])
+        if np.array_equal(np.sort(order), np.arange(len(given))):
+            return _take(values, order), units
+    if _unnamed(given) or (_unnamed(wanted) and not set(given) & set(wanted)):
+        if len(given) != len(wanted):
+            raise ValueError(f"the table has {len(given)} columns, but the model was fitted on {len(wanted)}")
+        return values, units
+    absent = [label for label, j in zip(wanted, order, strict=True) if j < 0]
+    unknown = [given[j] for j in np.setdiff1d(np.arange(len(given)), order)]
+    faults = [f"lacks {listed(absent)}"] * bool(absent) + [f"has the unknown {listed(unknown)}"] * bool(
+        unknown
+    )
+    raise ValueError(
+        f"the columns differ from those the model was fitted on: the table {' and '.join(faults)}"
+    )
+
+# %% ../../nbs/302_tables.ipynb #c693de33
+_TOTAL = r"(?i)((grand|sub|row|column)[ -]?)?(totals?|totale|totaal|sum|summe|gesamt|insgesamt|zusammen)([ _:].*)?|.*[ _]total"
+_SUMMARY = _TOTAL + r"|all|all .*|overall|mean|average|ensemble"
+_IDENTIFIER = r"(?i:(.*[ _.#-])?(id|code|key|index|zip|fips|unit|subject|sample|year|nr|column 1|unnamed: 0))|.*[a-z]I[Dd]"
+
+
+def _sums_of_runs(values: np.ndarray) -> np.ndarray:
+    """Whether each row is the sum of all the others, or of two or more rows next to it that are not sums."""
+    bits = np.log2(1 + 12 * np.abs(values, dtype=float)).sum(axis=1) / 2
+    telling = bits > 14 + np.log2(len(values))
+    found = telling & np.isclose(2 * values, values.sum(axis=0), rtol=1e-9).all(axis=1)
+    found &= values.any(axis=1).sum() > 2
+    if telling.any() and is_whole(values):
+        # A linear hash turns each row into one number, and sums of rows into sums of numbers.
+        weights = np.random.default_rng(0).integers(2**63, size=values.shape[1], dtype=np.uint64)
+        hashes = (values.astype(np.int64).astype(np.uint64) @ weights).tolist()
+        for rows in (range(len(values))[::-1], range(len(values))):
+            running, seen = 0, {0: 0}
+            for row in rows:
+                if telling[row] and seen.get((running - hashes[row]) % 2**64, len(seen)) < len(seen) - 2:
+                    found[row] = True
+                elif hashes[row] and not found[row]:
+                    running = (running + hashes[row]) % 2**64
+                    seen[running] = len(seen)
+    return found
+
+
+def _is_rest(values: np.ndarray, row: int, tolerance: float) -> bool:
+    """Whether a row is the sum of the others, of which there are at least two."""
+    return len(values) > 2 and np.allclose(
+        values.sum(axis=0) - values[row], values[row], rtol=tolerance, atol=0
+    )
+
+
+def _sample(table: pd.DataFrame) -> pd.DataFrame:
+    """Up to a thousand rows, evenly spread."""
+    return table.iloc[:: 1 + len(table) // 1000]
+
+
+def _text_columns(table: pd.DataFrame) -> np.ndarray:
+    """Whether each column holds names or dates: most entries are not numbers, or some are like 007."""
+    is_text = np.array([not is_numeric(dtype) for dtype in table.dtypes], dtype=bool)
+    sample = _sample(table).iloc[:, is_text]
+    text = as_text(sample.to_numpy(dtype=object).ravel())
+    number, missing, padded = (
+        test.reshape(sample.shape).sum(axis=0)
+        for test in (is_number(text), is_missing(text), matches(text, r"0\d+"))
+    )
+    words = len(sample) - number - missing
+    is_text[is_text] = (words > number * (np.flatnonzero(is_text) > 0)) | (padded > 0)
+    return is_text
+
+
+def _identifiers(table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """Which columns of a numeric table surely identify its rows, and which may."""
+    values = table.head(1000).to_numpy(dtype=float)
+    n, first = len(values), np.arange(values.shape[1]) == 0
+    named = matches(as_text([str(name) for name in table.columns]), _IDENTIFIER)
+    whole, steps = (values == np.floor(values)).all(axis=0), np.diff(values, axis=0)
+    different = (np.diff(np.sort(values, axis=0), axis=0) > 0).sum(axis=0) + 1
+    least, distinct = values.min(axis=0), different == n
+    counter = (steps == 1).all(axis=0) & (n >= 8)
+    coded = distinct & (least >= 1000) & (values.max(axis=0) < 10 ** np.ceil(np.log10(np.abs(least) + 1.5)))
+    alone = (n >= 8) & (coded.sum() == 1) & (least > 10 * np.median(values.max(axis=0)))
+    rising = (
+        (steps >= 0).all(axis=0)
+        & (n >= 12)
+        & (distinct | (different > 1) & (different <= n / 4) & (len(first) <= 4))
+    )
+    odd = whole.sum() == 1 and len(first) > 1 and n >= 8
+    suspect = named & (first | (least > 0)) | coded & alone | first & (rising | odd & (different > 1))
+    return whole & (named & distinct & (first | (n >= 8)) | counter & (counter.sum() == 1)), whole & suspect
+
+
+def _total_columns(table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """Which columns surely are totals of the others, and which may be."""
+    values = _sample(table).to_numpy(dtype=float).T
+    named = matches(as_text([str(name) for name in table.columns]), _SUMMARY + "|n|count")
+    largest = (values >= values.max(axis=0)).all(axis=1)
+    suspect = _sums_of_runs(values) | named & largest
+    sure = np.zeros_like(suspect)
+    for j in np.flatnonzero(largest)[:2]:
+        telling = suspect[j] or len(np.unique(values[j])) >= 5 or not is_whole(values)
+        sure[j] = (
+            telling
+            and _is_rest(values, j, 0.02 if named[j] else 1e-9)
+            and np.count_nonzero(values.any(axis=1)) > 2
+        )
+    return sure, suspect
+
+
+def _odd_among_bins(names: pd.Index) -> np.ndarray:
+    """Which names are not bins, if most of them are."""
+    odd = np.array([_bounds(name) is None for name in names])
+    return odd & (2 * odd.sum() < len(names) and read_bins(list(names[~odd])) is not None)
+
+# %% ../../nbs/302_tables.ipynb #a2b43536
+@dataclass(frozen=True)
+class Arranged:
+    """A tidy table: long, with columns `unit` and `value`, or, if `unit` is None, wide and indexed by unit.
+
+    `notes` says what was set aside, and `layout` reads new data as this table was read.
+    """
+
+    table: pd.DataFrame
+    unit: Any
+    value: list[Any] | None
+    notes: tuple[str, ...]
+    layout: Layout
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How a table is laid out.
+
+    Attributes
+    ----------
+    unit : column name, optional
+        The column that names the units. In a wide table it is found if not given.
+    value : column name or list of them, optional
+        The columns of readings in a long table or, with `bins`, the column of counts.
+    per : {"hour", "day", "week", "month"}, optional
+        Makes a unit of each period, when `unit` holds times. Weeks start on Monday.
+    bins : column name, optional
+        The column that names the bin or category, in a table with a row for each unit and cell.
+    columns, drop : list of column names
+        The columns of a wide table that are data, and those that are not. "0..90+" is a run of columns.
+    where : dict, optional
+        Keeps the rows whose entry in each given column is among the given values; * and ? are wildcards,
+        and a value after ! is left out.
+    units_in : {"rows", "columns"}
+        Where the units of a wide table are. With "columns", `unit` is the column that names the cells, and the
+        table is turned over before `columns` and `drop` apply.
+    aggregates : {"refuse", "drop", "keep"}
+        What to do with rows that look like totals of other rows.
+    blanks : {"refuse", "zero"}
+        What an empty entry of a wide table means.
+    decimal : {".", ","}, optional
+        The decimal mark, if the numbers leave it in doubt.
+    dayfirst : bool, optional
+        Whether dates start with the day, if they leave it in doubt.
+    sheet, header, delimiter, encoding : optional
+        How a file is read: see `read_file`.
+    aside : list of str, optional
+        Filled in by `arrange`: the columns that it set aside in the training table.
+    """
+
+    unit: Any = None
+    value: Any = None
+    per: str | None = None
+    bins: Any = None
+    columns: Any = None
+    drop: Any = None
+    where: dict[str, Any] | None = None
+    units_in: str = "rows"
+    aggregates: str = "refuse"
+    blanks: str = "refuse"
+    decimal: str | None = None
+    dayfirst: bool | None = None
+    sheet: str | int | None = None
+    header: int | None = None
+    delimiter: str | None = None
+    encoding: str | None = None
+    aside: Any = None
+
+    def __post_init__(self) -> None:
+        for name in ("value", "columns", "drop", "aside"):
+            if getattr(self, name) is not None:
+                object.__setattr__(self, name, _as_tuple(getattr(self, name)))
+        if self.where is not None:
+            where = {
+                str(name): [str(entry) for entry in _as_tuple(kept)] for name, kept in self.where.items()
+            }
+            object.__setattr__(self, "where", where)
+        for name, choices in _CHOICES.items():
+            if getattr(self, name) not in choices:
+                raise ValueError(
+                    f"{name} must be one of {listed(c for c in choices if c is not None)}, not {getattr(self, name)!r}"
+                )
+        if self.bins is not None and len(self.value or ()) != 1:
+            raise ValueError("bins= needs value= to name one column, that of the counts")
+        if self.per and not self.value:
+            raise ValueError("per= needs unit= to name the column of times and value= the column of readings")
+        if self.value and (self.units_in == "columns" or self.bins is None and (self.columns or self.drop)):
+            raise ValueError(
+                "columns=, drop= and units_in= are for wide tables; in a long one, value= picks the columns"
+            )
+
+    def arrange(self, frame: pd.DataFrame) -> Arranged:
+        """Tidy a table, which is left unchanged."""
+        notes = list(frame.attrs.get("notes", ()))
+        frame = _select_rows(_with_column(frame, self.unit), self.where or {}, notes)
+        if frame.empty:
+            raise ValueError("the table is empty")
+        return (_arrange_long if self.value else _arrange_wide)(self, frame, notes)
+
+
+_CHOICES: dict[str, tuple[Any, ...]] = {
+    "per": (None, "hour", "day", "week", "month"),
+    "units_in": ("rows", "columns"),
+    "aggregates": ("refuse", "drop", "keep"),
+    "blanks": ("refuse", "zero"),
+    "decimal": (None, ".", ","),
+    "dayfirst": (None, True, False),
+}
+
+# %% ../../nbs/302_tables.ipynb #7c36ed3e
+def _note(notes: list[str], what: str, names: Any) -> None:
+    if len(names):
+        notes.append(f"Set aside {what}: {listed(names)}.")
+
+
+def _select_rows(frame: pd.DataFrame, where: dict[str, list[str]], notes: list[str]) -> pd.DataFrame:
+    for name, patterns in where.items():
+        codes, entries = pd.factorize(as_text(frame.iloc[:, find(frame.columns, name)]))
+        kept = np.full(len(entries), all(pattern.startswith("!") for pattern in patterns))
+        for pattern in sorted(patterns, key=lambda pattern: pattern.startswith("!")):
+            glob = plain(pattern.removeprefix("!")).replace("[", "[[]")
+            kept[[fnmatchcase(plain(entry), glob) for entry in entries]] = not pattern.startswith("!")
+        if not kept.any():
+            raise ValueError(
+                f"no row has {listed(patterns)} in column {name!r}, which holds {listed(entries)}"
+            )
+        notes.append(
+            f"Kept the {kept[codes].sum():,} of {len(frame):,} rows where {name!r} is {listed(patterns)}."
+        )
+        frame = frame[kept[codes]]
+    return frame
+
+
+def _names(column: pd.Series) -> pd.Series:
+    """A column of names, none of them empty."""
+    if column.dtype.kind != "O":
+        _refuse_nameless(column.isna().to_numpy(), column)
+        return column
+    codes, entries = pd.factorize(column)
+    text = as_text(np.asarray(entries))
+    _refuse_nameless(np.append(text == "", True).astype(bool)[codes], column)
+    if (
+        matches(text, r"\d{4}-\d\d-\d\d( 00:00:00)?").all()
+        and (days := pd.to_datetime(text, format="ISO8601", errors="coerce")).notna().all()
+    ):
+        names = pd.Index(days)
+    elif text.tolist() == list(entries) or not any(isinstance(entry, str) for entry in entries):
+        return column
+    else:
+        names = pd.Index(text.tolist())
+    return pd.Series(names.take(codes), column.index, name=column.name)
+
+
+def _periods(times: np.ndarray, per: str) -> np.ndarray:
+    """The start of the period that holds each time."""
+    # NumPy's weeks start on a Thursday.
+    shift = np.timedelta64(3 * (per == "week"), "D")
+    code = {"hour": "h", "day": "D", "week": "W", "month": "M"}[per]
+    return (times + shift).astype(f"datetime64[{code}]").astype("datetime64[s]") - shift
+
+
+def _numbers(layout: Layout, table: pd.DataFrame) -> tuple[pd.DataFrame, Layout]:
+    table, decimal = to_numbers(
+        table, table.attrs.get("decimal") if layout.decimal is None else layout.decimal
+    )
+    return table, replace(layout, decimal=decimal)
+
+
+def _arrange_long(layout: Layout, frame: pd.DataFrame, notes: list[str]) -> Arranged:
+    units, readings = _long_columns(frame, layout.unit, layout.value)
+    if layout.bins is None and layout.aggregates != "keep" and units.dtype.kind == "O":
+        names = pd.Series(units.unique())
+        totals = names[matches(as_text(names), _TOTAL)]
+        # A unit with many readings is a real one, whatever its name.
+        totals = [name for name in totals if (units == name).sum() == 1 or layout.aggregates == "drop"]
+        if totals:
+            _note(notes, "rows of totals", totals)
+            units, readings = units[~units.isin(totals)], readings[~units.isin(totals)]
+    if layout.per:
+        times, dayfirst = to_times(units, layout.dayfirst)
+        units = pd.Series(_periods(times, layout.per), units.index, name=units.name)
+        layout = replace(layout, dayfirst=dayfirst)
+    units = _names(units)
+    readings, layout = _numbers(layout, readings)
+    if layout.bins is None:
+        table = readings.copy(deep=False)
+        table.insert(0, layout.unit, units.array)
+        table.attrs = {}
+        return Arranged(table, layout.unit, list(layout.value), tuple(notes), layout)
+    cells = as_text(frame.iloc[:, find(frame.columns, layout.bins)])
+    _refuse_nameless((cells == "").to_numpy(dtype=bool), cells)
+    (rows, names), (columns, labels) = pd.factorize(units), pd.factorize(cells)
+    if not layout.per and (again := pd.Index(rows * len(labels) + columns).duplicated()).any():
+        at = again.argmax()
+        raise ValueError(
+            f"unit {listed([names[rows[at]]])} has several rows for {listed([labels[columns[at]]])}: "
+            "choose among them with where=, or name another column with unit="
+        )
+    counts = sparse.coo_array((readings.to_numpy(dtype=float)[:, 0], (rows, columns))).toarray()
+    table = pd.DataFrame(counts, names.rename(layout.unit), list(labels))
+    return _clean_wide(layout, _select_columns(layout, table), notes, [])
+
+# %% ../../nbs/302_tables.ipynb #d8e46fc8
+_IF_LONG = "if the table has a row for each reading, give unit= and value="
+
+
+def _positions(columns: pd.Index, names: Sequence[Any]) -> list[int]:
+    """The positions of the named columns, where "a..b" is the run from a to b."""
+    known = {str(name): j for j, name in enumerate(columns)}
+    positions: list[int] = []
+    for name in map(str, names):
+        ends = [known[name]] if name in known else [find(columns, end) for end in name.split("..", 1)]
+        positions += range(min(ends), max(ends) + 1)
+    return sorted(set(positions))
+
+
+def _select_columns(layout: Layout, table: pd.DataFrame) -> pd.DataFrame:
+    kept = np.ones(table.shape[1], dtype=bool)
+    if layout.columns:
+        kept = np.isin(np.arange(len(kept)), _positions(table.columns, layout.columns))
+    if layout.aside is None:
+        kept[_positions(table.columns, layout.drop or ())] = False
+    else:
+        kept &= ~table.columns.map(plain).isin([plain(name) for name in layout.aside])
+    return table if kept.all() else table.iloc[:, kept]
+
+
+def _unit_column(layout: Layout, frame: pd.DataFrame) -> int | None:
+    """The position of the column that names the rows, if one does."""
+    indexed = "notes" not in frame.attrs and (
+        frame.index.name is not None or frame.index.dtype.kind not in "iu"
+    )
+    if layout.unit is not None and (layout.aside is None or plain(layout.unit) in map(plain, frame.columns)):
+        return find(frame.columns, layout.unit)
+    if indexed:
+        return None
+    trial = layout.aside is None and layout.units_in == "rows"
+    dropped = _positions(frame.columns, layout.drop or ()) if trial else []
+    texts = [j for j in np.flatnonzero(_text_columns(frame)).tolist() if j not in dropped]
+    if layout.aside is None and 0 not in texts + dropped and frame.shape[1] > 1 and not layout.columns:
+        first = as_text(frame.iloc[:1000, 0])
+        numbers = pd.DataFrame({frame.columns[0]: parse_numbers(first, ".")[0]})
+        if _identifiers(numbers)[0][0] or (
+            _odd_among_bins(frame.columns)[0]
+            and first.is_unique
+            and not texts
+            and not _total_columns(numbers)[1][0]
+        ):
+            texts.insert(0, 0)
+    distinct = [j for j in texts if frame.iloc[:, j].is_unique]
+    return next(iter(distinct or (texts if layout.aside is None else [])), None)
+
+
+def _refuse_log(frame: pd.DataFrame, j: int) -> None:
+    """Refuse to guess that times of day are units, unless the other columns are bins."""
+    timed = matches(as_text(frame.iloc[:100, j]), r".*\d[ T]\d\d?:\d\d.*").any()
+    if timed and read_bins(list(frame.columns.delete(j))) is None:
+        raise ValueError(
+            f"the column {listed([frame.columns[j]])} holds times: {_IF_LONG}, with per= to group them; "
+            "if each row is a histogram, give unit= alone"
+        )
+
+
+def _arrange_wide(layout: Layout, frame: pd.DataFrame, notes: list[str]) -> Arranged:
+    if frame.columns.nlevels > 1:
+        return Arranged(frame, None, None, tuple(notes), layout)
+    if (j := _unit_column(layout, frame)) is not None:
+        if layout.unit is None:
+            _refuse_log(frame, j)
+            notes.append(
+                f"The column {listed([frame.columns[j]])} names the {'units' if layout.units_in == 'rows' else 'cells'}."
+            )
+        layout = replace(layout, unit=str(frame.columns[j]))
+        names = _names(frame.iloc[:, j])
+        frame = frame.iloc[:, np.arange(frame.shape[1]) != j].set_axis(pd.Index(names), axis=0)
+    elif frame.index.name is None and frame.index.dtype.kind in "iu" and frame.index.has_duplicates:
+        frame = frame.reset_index(drop=True)
+    if frame.index.has_duplicates:
+        raise ValueError(
+            f"several rows are named {listed(frame.index[frame.index.duplicated()][:1])}: {_IF_LONG}; "
+            "if a row for each unit and cell, add bins=; otherwise give unit= a column in which no name repeats"
+        )
+    before = frame.columns if layout.units_in == "rows" else frame.index
+    if layout.units_in == "rows":
+        frame = _select_columns(layout, frame)
+    dropped = list(before.difference(frame.columns, sort=False)) if layout.units_in == "rows" else []
+    text = _text_columns(frame) & (not layout.columns or layout.units_in == "columns")
+    _note(notes, "columns that are not numbers", frame.columns[text])
+    table, layout = _numbers(layout, frame.iloc[:, ~text] if text.any() else frame)
+    if layout.units_in == "columns":
+        table = _select_columns(layout, table.T.set_axis(pd.Index(_names(pd.Series(table.columns))), axis=0))
+        dropped = list(before.difference(table.columns, sort=False))
+    return _clean_wide(layout, table, notes, dropped + list(frame.columns[text]))
+
+
+def _data_columns(table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+    """The table without its identifiers and totals."""
+    for what, test in (("identifiers", _identifiers), ("totals", _total_columns)):
+        sure, suspect = test(table)
+        if sure.any():
+            _note(notes, f"columns of {what}", table.columns[sure])
+            table = table.iloc[:, ~sure]
+            suspect = test(table)[1] if table.shape[1] else suspect[~sure]
+        if suspect.any():
+            raise ValueError(
+                f"the column {listed(table.columns[suspect][:1])} looks like {what}, not data: leave it out with "
+                f"drop=, or list the data with columns=" + f"; {_IF_LONG}" * (what == "identifiers")
+            )
+        if table.shape[1] < 2:
+            return table
+    if (odd := _odd_among_bins(table.columns)).any():
+        raise ValueError(
+            f"the columns are bins, except for {listed(table.columns[odd])}: leave that out with drop=, "
+            "or list the data with columns= to make every column a category"
+        )
+    return table
+
+
+def _data_rows(layout: Layout, table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+    """The table without its rows of totals."""
+    named = np.zeros(len(table), dtype=bool)
+    if table.index.dtype.kind == "O" and table.index.nlevels == 1:
+        named = matches(as_text(table.index.to_numpy()), _SUMMARY)
+    if named.sum() == 1 and _is_rest(table.to_numpy(dtype=float), int(named.argmax()), 0.02):
+        _note(notes, "the row of totals", table.index[named])
+        table, named = table[~named], named[~named]
+    if layout.aside is not None and layout.aggregates == "refuse":
+        return table
+    suspect = (
+        named & matches(as_text(table.index.to_numpy()), _TOTAL + "|all|mean|average")
+        if named.any()
+        else named
+    )
+    if table.size <= 2**21:
+        suspect = suspect | _sums_of_runs(table.to_numpy())
+    if suspect.any() and layout.aggregates == "refuse":
+        raise ValueError(
+            f"some rows look like totals of others ({listed(table.index[suspect], 3)}): "
+            "use aggregates='drop' or aggregates='keep', or choose the rows with where="
+        )
+    if suspect.any() and (larger := (table >= table[suspect].max()).all(axis=1) & ~suspect).any():
+        raise ValueError(
+            f"not every row of totals adds up, for {listed(table.index[larger], 3)} exceeds those that do: "
+            "choose the rows with where="
+        )
+    _note(notes, "rows that are totals of others", table.index[suspect])
+    return table[~suspect] if suspect.any() else table
+
+
+def _clean_wide(layout: Layout, table: pd.DataFrame, notes: list[str], aside: list[Any]) -> Arranged:
+    before, fitting = table.columns, layout.aside is None
+    if any(dtype.kind == "f" for dtype in set(table.dtypes)) and (blank := table.isna().to_numpy()).any():
+        rows, columns = blank.all(axis=1), blank.all(axis=0) & (fitting and layout.blanks == "refuse")
+        rows &= layout.blanks == "refuse"
+        _note(notes, "rows with no numbers", table.index[rows])
+        _note(notes, "empty columns", table.columns[columns])
+        table, blank = table.iloc[~rows, ~columns].fillna(0), blank[~rows][:, ~columns]
+        if blank.any() and layout.blanks == "refuse":
+            row, column = divmod(blank.argmax(), blank.shape[1])
+            raise ValueError(
+                f"the entry in {place(table.index[row], table.columns[column])} is missing: fill it in, or use blanks='zero'"
+            )
+    if fitting and not layout.columns and len(table) and table.shape[1] > 1:
+        table = _data_columns(table, notes)
+    if table.shape[1] < 2 or not len(table):
+        raise ValueError(
+            f"a wide table needs two or more columns of numbers, but this has {table.shape[1]}: {_IF_LONG}"
+        )
+    if layout.aggregates != "keep":
+        table = _data_rows(layout, table, notes)
+    if fitting:
+        aside = [*aside, *before.difference(table.columns, sort=False)] if not layout.columns else []
+        layout = replace(layout, aside=[str(name) for name in (*aside, *(layout.drop or ()))])
+    table = table.copy(deep=False)
+    table.attrs = {}
+    return Arranged(table, None, None, tuple(notes), layout)
