@@ -14,6 +14,7 @@ def plot(names):
     figure = Figure(layout="constrained")
     ax = figure.subplots()
     ax.bar(names, [1, 10, 1000], log=True, label=names[0])
+    ax.axhline(5, color="C3")
     ax.set(title=names[0], xlabel=names[1])
     ax.legend()
     return figure
@@ -30,6 +31,7 @@ def test_names_stay_literal_when_drawn_later():
 def test_the_palette_is_used_and_settings_are_restored_even_after_an_error():
     before = dict(mpl.rcParams)
     assert mpl.colors.to_hex(plot(NAMES).axes[0].patches[0].get_facecolor()) == PALETTE[0]
+    assert mpl.colors.to_hex(plot(NAMES).axes[0].lines[0].get_color()) == PALETTE[3]
     with pytest.raises(ValueError):
         plot(NAMES[:2])
     assert dict(mpl.rcParams) == before

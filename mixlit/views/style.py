@@ -9,10 +9,13 @@ from functools import wraps
 from typing import Any, ParamSpec
 
 import matplotlib as mpl
+from matplotlib.artist import getp
 from matplotlib.axis import Axis
-from matplotlib.colors import to_hex
+from matplotlib.colors import to_hex, to_rgba
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.rcsetup import cycler
+from matplotlib.text import Text
 from matplotlib.ticker import LogFormatter, LogitFormatter
 
 # %% auto #0
@@ -65,6 +68,9 @@ def styled(plot: Callable[Arguments, Figure]) -> Callable[Arguments, Figure]:
                 ):
                     for label in (label for tick in ticks for label in (tick.label1, tick.label2)):
                         label.set_parse_math(isinstance(formatter, LogFormatter | LogitFormatter))
+            # A name such as "C3" would be looked up at drawing time, in the user's own palette.
+            for artist in figure.findobj(lambda artist: isinstance(artist, Line2D | Text)):
+                artist.set(color=to_rgba(getp(artist, "color")))
             return figure
         finally:
             mpl.rcParams.update(before)
