@@ -1,0 +1,59 @@
+# Each target sets up what it needs in .venv. `make help` lists them.
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check --editable
+# pytest runs a process on every core, so each keeps to one thread.
+PYTEST = OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --dist worksteal
+
+.PHONY: demo test lint export readme lab site test-site test-install help
+.DELETE_ON_ERROR:
+
+demo: $(VENV)/has-mixlit ## cluster a year of flight delays and write a report
+	$(BIN)/mixlit demo
+
+test: lint ## run the linters, the notebooks' inline checks and the test suite
+	$(PYTEST)
+
+lint: $(VENV)/has-dev ## run ruff and mypy, and check that the package and README agree with the notebooks
+	$(BIN)/python -m tools.export --check
+	$(BIN)/python -m tools.readme --check
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/ruff check --isolated --select F821 mixlit
+	$(BIN)/mypy
+
+export: $(VENV)/has-dev ## format and clean the notebooks, and generate the package from them
+	$(BIN)/ruff format --quiet .
+	$(BIN)/nbdev-clean
+	$(BIN)/python -m tools.export
+
+readme: $(VENV)/has-dev ## generate README.md from nbs/index.ipynb
+	$(BIN)/python -m tools.readme
+
+lab: $(VENV)/has-course ## open the book in JupyterLab
+	$(BIN)/python -m tools.kernel > $(VENV)/matplotlibrc
+	MATPLOTLIBRC="$(abspath $(VENV))/matplotlibrc" $(BIN)/jupyter lab nbs
+
+site: $(VENV)/has-dev ## build the site and the PDF into _docs/ (needs Quarto and npm); CHAPTERS="100 14" builds some
+	$(BIN)/python -m tools.book $(CHAPTERS)
+
+test-site: site ## build the site, and check it and JupyterLab in a browser (needs Chromium)
+	$(PYTEST) tests/browser
+
+test-install: $(VENV)/has-dev ## install from a wheel and from git, and run the commands outside the checkout
+	$(BIN)/python -m tools.check_install
+
+help: ## list the targets
+	@sed -n 's/^\([a-z-]*\):.*## /\1: /p' Makefile
+
+$(VENV)/pyvenv.cfg:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("mixlit needs Python 3.11 or later: try make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV)
+
+EXTRAS_course = [course]
+EXTRAS_dev = [course,dev]
+$(VENV)/has-%: settings.ini pyproject.toml setup.py | $(VENV)/pyvenv.cfg
+	@echo "Installing into $(VENV). The first time takes a minute or two."
+	$(INSTALL) ".$(EXTRAS_$*)"
+	@touch $@

@@ -1,0 +1,25 @@
+-- What the two formats do differently: the site folds solutions, and the PDF leaves out folded code.
+local html = quarto.doc.is_format("html")
+
+function Div(div)
+  if html and div.classes:includes("solution") then
+    local open = pandoc.RawBlock("html", '<details class="solution"><summary>Solution</summary>')
+    return pandoc.Blocks({ open }) .. div.content .. { pandoc.RawBlock("html", "</details>") }
+  end
+end
+
+function CodeBlock(block)
+  if not html and block.attributes["code-fold"] == "true" then
+    return {}
+  end
+end
+
+-- A figure of seven inches, which is 700 pixels, fills the printed line.
+function Image(image)
+  local width = tonumber(image.attributes.width)
+  image.attributes.height = nil
+  if not html then
+    image.attributes.width = string.format("%.0f%%", math.min(100, (width or 700) / 7))
+  end
+  return image
+end
