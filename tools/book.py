@@ -32,6 +32,10 @@ def program(name: str, purpose: str) -> str:
     return which(name) or sys.exit(f"The book needs `{name}` on PATH, {purpose}.")
 
 
+def only_imports(code: str) -> bool:
+    return all(line.startswith(("import ", "from ", "    ", ")")) for line in code.splitlines() if line)
+
+
 def stage_chapter(path: Path, labels: set[str]) -> None:
     """Write the executed notebook as Quarto should see it."""
 
@@ -47,6 +51,8 @@ def stage_chapter(path: Path, labels: set[str]) -> None:
         _, text, directives = Cell.of(cell.cell_type, cell.source)
         if text.strip() and not NBDEV_HIDDEN & directives.keys():
             head = cell.source.removesuffix(text)
+            if cell.cell_type == "code" and not head and only_imports(text):
+                head = '#| code-fold: true\n#| code-summary: "Imports"\n'
             cell.source = resolve(OURS_ALONE.sub("", head)) + (
                 text if cell.cell_type == "code" else resolve(text)
             )
@@ -55,6 +61,8 @@ def stage_chapter(path: Path, labels: set[str]) -> None:
                 if "text/markdown" in data:
                     data["text/markdown"] = resolve(data["text/markdown"])
             cells.append(cell)
+    # Quarto would take a notebook's very first heading for a bare title, and lose its label and classes.
+    cells[0].source = f"<!-- {path.name} -->\n\n{cells[0].source}"
     notebook.cells = cells
     nbformat.write(notebook, STAGE / path.name)
 
