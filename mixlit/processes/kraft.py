@@ -35,7 +35,7 @@ def kraft_cdf(splits: Sequence[ArrayLike]) -> np.ndarray:
         cdf = np.insert(cdf, np.arange(1, len(cdf)), cdf[:-1] * (1 - z) + cdf[1:] * z)
     return cdf
 
-# %% ../../nbs/140_kraft.ipynb #490eb8fe
+# %% ../../nbs/140_kraft.ipynb #c16b0445
 def _squared(level: int) -> float:
     return level**2
 
@@ -91,6 +91,12 @@ class KraftProcess:
     def sample(self, n: int, depth: int, random_state: int | np.random.Generator | None = None) -> Histograms:
         """The exact masses of `n` draws on the dyadic cells."""
         return Histograms.from_log_masses(self.marginal(depth).sample(n, random_state))
+
+    def densities(
+        self, n: int, depth: int, random_state: int | np.random.Generator | None = None
+    ) -> np.ndarray:
+        """The heights of g_l on the dyadic cells, for `n` draws, shape (n, 2**depth)."""
+        return self.sample(n, depth, random_state).masses * 2**depth
 
     def second_moment(self, depth: int) -> float:
         """M_l, the expected integral of the squared density g_l. If it stays bounded, draws have a density."""

@@ -18,7 +18,7 @@ from .tree_law import log_gamma_draws
 
 # %% auto #0
 __all__ = ['SHAPE_RANGE', 'scaled_logpdf', 'scaled_masses_loglik', 'check_log_masses', 'unit_weights', 'maximise_scaled',
-           'ScaledDirichlet']
+           'shapes_from_spread', 'ScaledDirichlet']
 
 # %% ../../nbs/134_scaled_dirichlet.ipynb #c7154ab6
 def _unscaled(log_masses: np.ndarray, shapes: np.ndarray, rates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -66,6 +66,7 @@ def unit_weights(weights: ArrayLike | None, n: int) -> np.ndarray:
 
 # %% ../../nbs/134_scaled_dirichlet.ipynb #12aeafcf
 SHAPE_RANGE = 1e-10, 1e9
+_STRIDE = 2.0
 
 
 def maximise_scaled(
@@ -102,33 +103,46 @@ def maximise_scaled(
         seen = expected / (a + expected)
         in_shape = seen**2 if np.isinf(draws) else seen**2 * np.minimum(1, a * np.log1p(expected / a))
         scale = np.sqrt([in_shape.clip(min=1e-3), (a * seen).clip(min=1e-3)])
+        box = np.array([point - _STRIDE, point + _STRIDE]).clip(low, high) * scale
+        options = {"maxiter": min(max_iter, 20), "ftol": 1e-15, "gtol": np.sqrt(tol / len(a))}
         result = optimize.minimize(
             descent,
             (point * scale).ravel(),
             args=(scale,),
             jac=True,
             method="L-BFGS-B",
-            bounds=optimize.Bounds((low * scale).ravel(), (high * scale).ravel()),
-            options={"maxiter": min(max_iter, 20), "ftol": 0, "gtol": np.sqrt(tol / len(a))},
+            bounds=box.reshape(2, -1).T,
+            options=options,
         )
-        point, max_iter = result.x.reshape(2, -1) / scale, max_iter - 20
-        if result.status != 1:  # anything but the end of this round's iterations
+        reached = result.x.reshape(2, -1) / scale
+        held_back = np.abs(reached - point).max() > 0.99 * _STRIDE
+        point, max_iter = reached, max_iter - max(result.nit, 1)
+        if result.status != 1 and not held_back:  # status 1: this round's iterations ran out
             break
     log_rates = point[0] - point[1]
     return np.exp(point[0]), np.exp(log_rates - log_rates.mean())
 
 # %% ../../nbs/134_scaled_dirichlet.ipynb #591cc720
+def shapes_from_spread(log_masses: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Rough shapes, from the fact that the logarithm of a Gamma variable has a variance near 1/a + 1/a**2."""
+    rest = (1 - weights @ np.exp(log_masses)).clip(min=1e-12)  # normalising damps a cell by this factor
+    spread = (weights @ (log_masses - weights @ log_masses) ** 2 / rest**2).clip(min=1 / SHAPE_RANGE[1])
+    return (1 + np.sqrt(1 + 4 * spread)) / (2 * spread)
+
+
 def _moment_start(data: np.ndarray | CountTable, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Rough shapes from the spread of each cell, and rates that then match its mean."""
     if isinstance(data, CountTable):
         totals = data.totals.clip(min=1)
-        shares = data.counts / totals[:, None]
+        shares, weights = (
+            data.counts / totals[:, None],
+            unit_weights(weights * (data.totals > 0), len(totals)),
+        )
         mean = weights @ shares + 0.1 / (len(totals) * totals.max())
-        excess = weights @ (shares - mean) ** 2 - mean * (weights @ (1 / totals))
-        shapes = mean**2 / excess.clip(min=0.1 * mean * (weights @ (1 / totals)))
+        noise = mean * (weights @ (1 / totals))
+        shapes = mean**2 / (weights @ (shares - mean) ** 2 - noise).clip(min=0.1 * noise)
     else:
-        spread = (weights @ (data - weights @ data) ** 2).clip(min=1 / SHAPE_RANGE[1])
-        shapes = (1 + np.sqrt(1 + 4 * spread)) / (2 * spread)  # Var ln G is about 1/a + 1/a**2
+        shapes = shapes_from_spread(data, weights)
         mean = weights @ np.exp(data) + (shapes < 1) * shapes / (shapes.sum() * len(data)) + 1e-40
     return shapes, shapes / mean
 
