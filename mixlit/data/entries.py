@@ -6,6 +6,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from difflib import get_close_matches
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -18,7 +19,7 @@ __all__ = ['MISSING', 'MAX_COUNT', 'plain', 'listed', 'find', 'as_text', 'is_mis
 # %% ../../nbs/303_entries.ipynb #b4c4161e
 def plain(name: Any) -> str:
     """A name without its letter case and stray spaces."""
-    return " ".join(str(name).casefold().split())
+    return " ".join(normalize("NFC", str(name)).casefold().split())
 
 
 def listed(names: Iterable[Any], most: int = 6) -> str:
@@ -65,7 +66,9 @@ MISSING = (
 )
 _SPACES = " \u00a0\u2009\u202f'’"
 _NUMBER = {
-    mark: rf"[-+−]?(([1-9]\d{{0,2}}([{group}{_SPACES}]\d{{3}})+|\d+)([{mark}]\d*)?|[{mark}]\d+)([eE][-+]?\d+)?([{_SPACES}]?%)?"
+    mark: rf"[-+−]?(([1-9]\d{{0,2}}([{group}{_SPACES}]\d{{3}})+|\d+)([{mark}]\d*)?|[{mark}]\d+)([eE][-+]?\d+)?([{_SPACES}]?%)?".replace(
+        r"\d", "[0-9]"
+    )
     for mark, group in (".,", ",.")
 }
 
@@ -89,11 +92,16 @@ def is_number(text: pd.Series) -> np.ndarray:
 
 
 def parse_numbers(text: pd.Series, decimal: str | None = None) -> tuple[np.ndarray, str | None]:
-    """The numbers in `text`, NaN for any other entry, and the decimal mark: `decimal` unless they show it."""
+    """The numbers in `text`, NaN for any other entry, and their decimal mark if they have any marks.
+
+    `decimal` decides only where the entries leave it in doubt.
+    """
     point, comma = (matches(text, pattern) for pattern in _NUMBER.values())
     if (point != comma).any():
         decimal = "." if point.sum() >= comma.sum() else ","
-    elif decimal is None and (marked := text[point & matches(text, ".*[.,].*")]).size:
+    elif (marked := text[point & matches(text, ".*[.,].*")]).empty:
+        decimal = None
+    elif decimal is None:
         raise ValueError(
             f"the mark in {marked.iloc[0]!r} may set off decimals or thousands: "
             "name the decimal mark, with decimal='.' or decimal=','"
@@ -110,26 +118,26 @@ def is_numeric(dtype: Any) -> bool:
     return dtype.kind in "biuf"
 
 
-def to_numbers(table: pd.DataFrame, decimal: str | None = None) -> tuple[pd.DataFrame, str | None]:
+def to_numbers(
+    table: pd.DataFrame, decimal: str | None = None, advice: str = ""
+) -> tuple[pd.DataFrame, str | None]:
     """The table with every column numeric, and its decimal mark. An entry that is not a number is refused."""
     if all(isinstance(dtype, np.dtype) and is_numeric(dtype) for dtype in set(table.dtypes)):
-        return table, decimal
+        return table, None
     typed = np.array([is_numeric(dtype) for dtype in table.dtypes])
     values = np.empty(table.shape)
     values[:, typed] = table.iloc[:, typed].to_numpy(dtype=float, na_value=np.nan)
     rest = table.iloc[:, ~typed]
     codes, entries = pd.factorize(rest.to_numpy(dtype=object).ravel())
     # A spreadsheet mixes text with true numbers, which have no decimal mark to be in doubt about.
-    true = np.array(
-        [isinstance(entry, int | float | np.integer | np.floating) for entry in entries], dtype=bool
-    )
+    true = np.frompyfunc(lambda entry: isinstance(entry, (int, float, np.number)), 1, 1)(entries).astype(bool)
     text = as_text(np.where(true, "", entries))
     numbers, decimal = parse_numbers(text, decimal)
     if (bad := np.append(np.isnan(numbers) & ~is_missing(text), False)[codes]).any():
         row, column = divmod(bad.argmax(), rest.shape[1])
         entry = text.iloc[[codes[bad.argmax()]]]
         why = "has another decimal mark than the other numbers" if is_number(entry)[0] else "is not a number"
-        raise ValueError(f"{listed(entry)} in {place(rest.index[row], rest.columns[column])} {why}")
+        raise ValueError(f"{listed(entry)} in {place(rest.index[row], rest.columns[column])} {why}{advice}")
     numbers[true] = entries[true]
     values[:, ~typed] = np.append(numbers, np.nan)[codes].reshape(rest.shape)
     return pd.DataFrame(values, table.index, table.columns, copy=False), decimal

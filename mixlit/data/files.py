@@ -6,6 +6,7 @@ from __future__ import annotations
 import csv
 import gzip
 import io
+import re
 import zlib
 from functools import partial
 from itertools import islice
@@ -23,36 +24,38 @@ __all__ = ['read_file']
 
 # %% ../../nbs/308_files.ipynb #724b69d9
 def _text_grid(data: bytes, delimiter: str | None, encoding: str | None) -> tuple[pd.DataFrame, str]:
-    import charset_normalizer
     import clevercsv
+    from bs4 import UnicodeDammit
 
-    codecs = [encoding] if encoding else ["utf_8", "utf_16", "cp1252"]
-    decoded = charset_normalizer.from_bytes(
-        data, cp_isolation=codecs, threshold=np.inf, preemptive_behaviour=False
-    ).best()
-    if decoded is None or "\0" in (text := str(decoded)):
-        raise ValueError(f"it is not text in {listed(codecs)}: name its encoding with encoding=")
-    start = text[: 2**20].splitlines(keepends=True)[:200]
+    text = (
+        data.decode(encoding)
+        if encoding
+        else UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup
+    )
+    if text is None or "\0" in text:
+        raise ValueError(
+            "it holds null bytes, so it is not text, or it needs an encoding such as encoding='utf-16-le'"
+        )
+    data = text.encode()
+    start = list(islice(io.TextIOWrapper(io.BytesIO(data), "utf-8", newline=""), 200))
     if delimiter is None:
-        dialect = clevercsv.Sniffer().sniff("".join(start)[:20_000], delimiters=[",", ";", "\t", "|"])
+        dialect = clevercsv.Sniffer().sniff("".join(start)[:5000], delimiters=[",", ";", "\t", "|"])
         delimiter = dialect and dialect.delimiter or ","
-    records = list(islice(csv.reader(start, delimiter=delimiter, skipinitialspace=True), 200))
+    records = list(csv.reader(start, delimiter=delimiter, skipinitialspace=True))
     width = max(map(len, records), default=1)
     if (
         width > 2
         and len(records[0]) == width - 1
         and all(len(row) == width and row[-1] for row in records[1:5])
     ):
-        text = delimiter + text  # R writes no header above its row names.
+        data = delimiter.encode() + data  # R writes no header above its row names.
     options = {
         "na_filter": False,
         "skip_blank_lines": False,
         "skipinitialspace": True,
-        "dtype": "string[pyarrow]",
+        "dtype": object,
     }
-    return pd.read_csv(
-        io.BytesIO(text.encode()), sep=delimiter, header=None, names=range(width), **options
-    ), delimiter
+    return pd.read_csv(io.BytesIO(data), sep=delimiter, header=None, names=range(width), **options), delimiter
 
 
 def _sheet_grid(path: Path, sheet: str | int | None) -> pd.DataFrame:
@@ -84,74 +87,98 @@ def _sheet_grid(path: Path, sheet: str | int | None) -> pd.DataFrame:
 # %% ../../nbs/308_files.ipynb #67360908
 def _find_header(text: pd.DataFrame) -> int:
     """The row number of the header, from the opening rows that are not empty."""
-    filled = (text != "").to_numpy(dtype=bool)
+    filled = (text != "").to_numpy()
     counts = filled.sum(axis=1)
     usual = np.flatnonzero(2 * filled[counts >= min(2, counts.max())].mean(axis=0) >= 1)
     last, width = (usual[-1], len(usual)) if len(usual) else (-1, 1)
     spans = (counts >= min(2, width)) & (filled[:, last:].any(axis=1) | (counts >= max(3, 2 * width / 3)))
-    rows = text[spans].head(8) if spans.any() else text
-    if width <= 4:
-        words = [
-            row
-            for row, cells in rows.iterrows()
-            if (matches(cells, r"[^\d]*\pL.*") & ~is_missing(cells))[usual].all()
-        ]
-        if 0 < len(words) < len(rows):
-            return min(row for row in words if rows.loc[row].equals(rows.loc[words[-1]]))
-    names = rows.iloc[0, usual[1:]]
+    rows = text[spans] if spans.any() else text
+    if 0 < len(usual) <= 4:
+        cells = as_text(rows.iloc[:8, usual].to_numpy().ravel())
+        words = (matches(cells, r"\D*\pL.*") & ~is_missing(cells)).reshape(-1, width).all(axis=1)
+        # A name that comes again in its column is that of a unit.
+        words[1:] &= ~rows.iloc[:, usual[0]].duplicated(keep=False).to_numpy()[1:8]
+        if words.any() and not words[words.argmax() :].all():
+            return rows.index[words.argmax() + words[words.argmax() :].argmin() - 1]
+    header, names = rows.index[0], as_text(rows.iloc[0, usual[1:]])
     if len(names) > 1 and is_number(names).all() and read_bins(list(names)) is None and rows.iloc[0, 0]:
-        below = parse_numbers(
-            as_text(text.loc[rows.index[0] + 1 :].iloc[:, usual[1:]].to_numpy().ravel()), "."
-        )[0]
+        below = parse_numbers(as_text(rows.iloc[1:, usual[1:]].to_numpy().ravel()), ".")[0]
         if np.nanmax(parse_numbers(names, ".")[0]) <= 2 * np.nanmax(below, initial=0):
             raise ValueError(
-                f"row {rows.index[0]} may be the header or data: use header={rows.index[0]}, or header=0 if there is none"
+                f"row {header} may be the header or data: use header={header}, or header=0 if there is none"
             )
-    return rows.index[0]
+    return header
 
 
 def _count_remarks(text: pd.DataFrame) -> int:
     """How many of the closing rows are remarks: they stand alone, and are unlike the entries above them."""
-    first = text.iloc[:, 0]
-    loose = (first != "") & (text.iloc[:, 1:] == "").all(axis=1) | matches(first, r"#.*|\pL+: .*")
-    start = len(text) - int(np.cumprod(loose.to_numpy(dtype=bool)[::-1]).sum())
+    first = as_text(text.iloc[:, 0])
+    loose = (text.iloc[:, 1:] == "").all(axis=1).to_numpy() | matches(first, r"#.*|\pL+: .*")
+    start = len(text) - int(np.cumprod(loose[::-1]).sum())
     shapes = first.str.replace(r"\pL+", "a", regex=True).str.replace(r"\d+", "9", regex=True)
-    unlike = ~shapes.iloc[start:].isin(shapes.iloc[:start].tolist()).to_numpy(dtype=bool)
+    unlike = (~shapes.isin(shapes.iloc[:start].tolist()).to_numpy(dtype=bool) & ~matches(first, r"\d\PL*"))[
+        start:
+    ]
     return len(unlike) - int(unlike.argmax()) if start and unlike.any() else 0
 
 
+def _skipped(what: str, rows: pd.DataFrame) -> list[str]:
+    if rows.empty:
+        return []
+    where = f"row {rows.index[0]}" if len(rows) == 1 else f"{len(rows)} rows from row {rows.index[0]}"
+    return [f"Skipped {what}, in {where}: {listed([' '.join(rows.iloc[0]).strip()])}."]
+
+
 def _table(grid: pd.DataFrame, header: int | None) -> pd.DataFrame:
-    grid = grid.set_axis(pd.RangeIndex(1, len(grid) + 1), axis=0)
-    text = pd.DataFrame({j: as_text(column) for j, column in grid.items()})
-    filled = (text != "").to_numpy(dtype=bool)
+    """The table in a grid. Text loses its stray spaces, and the other cells of a workbook keep their types."""
+    cells = grid.to_numpy(dtype=object, copy=True)
+    flat, is_text = as_text(cells.ravel()), np.frompyfunc(isinstance, 2, 1)(cells, str).astype(bool)
+    text = pd.DataFrame(
+        flat.to_numpy(dtype=object).reshape(cells.shape), range(1, len(cells) + 1), dtype=object
+    )
+    np.copyto(cells, text.to_numpy(), where=is_text)
+    filled = (flat != "").to_numpy(dtype=bool).reshape(cells.shape)
     if not filled.any():
         raise ValueError("it is empty")
     text = text.loc[filled.any(axis=1), filled.any(axis=0)]
     header = _find_header(text.head(200)) if header is None else header
     if header and header not in text.index:
         raise ValueError(f"row {header} is empty, so it cannot be the header")
-    names = text.loc[header] if header else pd.Series("", text.columns)
+    names = text.loc[header].to_numpy() if header else np.full(text.shape[1], "", dtype=object)
     body = text.loc[header + 1 :]
     end = len(body) - _count_remarks(body.tail(1000))
-    again = body.iloc[:end][body.iloc[:end, -1] == names.iloc[-1]]
-    repeats = again[(again == names).all(axis=1)]
+    repeated = (body.to_numpy()[:end] == names).all(axis=1)
     notes = [
-        f"Skipped {what}, in {'rows' if len(rows) > 1 else 'row'} {', '.join(map(str, rows.index[:6]))}{', …' * (len(rows) > 6)}: "
-        f"{listed([' '.join(rows.iloc[0]).strip()])}."
-        for what, rows in {
-            "the title": text.loc[: header - 1],
-            "the repeated header": repeats,
-            "the remarks": body.iloc[end:],
-        }.items()
-        if len(rows)
+        *_skipped("the title", text.loc[: header - 1]),
+        *_skipped("the repeated header", body.iloc[:end][repeated]),
+        *_skipped("the remarks", body.iloc[end:]),
     ]
-    body = body.iloc[:end].drop(repeats.index)
-    body = body.loc[:, (names != "").to_numpy(dtype=bool) | (body != "").any().to_numpy(dtype=bool)]
-    # The cells of a workbook keep their types.
-    table = grid.loc[body.index, body.columns].infer_objects() if (grid.dtypes == "object").any() else body
-    table = table.set_axis([names[j] or f"column {j + 1}" for j in body.columns], axis=1)
+    rows = body.index[:end][~repeated]
+    # A stray quotation mark joins the lines after it into one entry.
+    broken = (
+        flat.str.contains("\n", regex=False).to_numpy(dtype=bool).reshape(cells.shape)[rows - 1].any(axis=1)
+    )
+    if broken.any():
+        notes.append(f"An entry in row {rows[broken][0]} spans several lines: check its quotation marks.")
+    used = filled[rows - 1].any(axis=0)
+    columns = {
+        j: name or f"column {j + 1}" for j, name in zip(text.columns, names, strict=True) if name or used[j]
+    }
+    table = pd.DataFrame(cells[np.ix_(rows - 1, list(columns))], rows, list(columns.values()), dtype=object)
     table.attrs["notes"] = notes
     return table
+
+
+def _refuse_overflow(table: pd.DataFrame, width: int) -> None:
+    """Refuse digits beyond the last named column: a comma inside a number may have pushed them there."""
+    if (
+        table.columns[-1] == f"column {width}"
+        and (over := matches(as_text(table.iloc[:, -1]), r"[0-9.]+")).any()
+    ):
+        raise ValueError(
+            f"row {table.index[over.argmax()]} has more entries than the header has names: "
+            "put quotation marks round numbers that hold commas, or name every column"
+        )
 
 # %% ../../nbs/308_files.ipynb #93661dae
 def read_file(
@@ -195,10 +222,12 @@ def read_file(
         data = gzip.decompress(path.read_bytes()) if suffix == ".gz" else path.read_bytes()
         grid, delimiter = _text_grid(data, delimiter, encoding)
         table = _table(grid, header)
-    except (OSError, EOFError, ValueError, csv.Error, zlib.error) as error:
+        if delimiter == "," and header != 0:
+            _refuse_overflow(table, grid.shape[1])
+    except (OSError, EOFError, ValueError, LookupError, csv.Error, zlib.error) as error:
         cause = getattr(error, "strerror", None) or " ".join(str(error).split()).split("C error: ")[-1]
         raise ValueError(f"cannot read {path}: {cause}") from None
     # Where commas part the entries and none is inside a number, 1.234 has a decimal point.
-    if delimiter == "," and b'"' not in data:
+    if delimiter == "," and not re.search(rb'"[-+]?[0-9.]+,[0-9.,]*[0-9]"', data):
         table.attrs["decimal"] = "."
     return table

@@ -297,9 +297,17 @@ def _sample(table: pd.DataFrame) -> pd.DataFrame:
     return table.iloc[:: 1 + len(table) // 1000]
 
 
-def _text_columns(table: pd.DataFrame) -> np.ndarray:
-    """Whether each column holds names or dates: most entries are not numbers, or some are like 007."""
+def _text_columns(table: pd.DataFrame, leading: bool = False) -> np.ndarray:
+    """Whether each column holds names or dates: most entries are not numbers, or some are like 007.
+
+    With `leading`, one word is enough in the first column. A column named as a bin always holds data.
+    """
     is_text = np.array([not is_numeric(dtype) for dtype in table.dtypes], dtype=bool)
+    if is_text.any():
+        bins = [_bounds(name) for name in table.columns]
+        is_text &= [bounds is None or bounds[0] == bounds[1] for bounds in bins]
+    if not is_text.any():
+        return is_text
     sample = _sample(table).iloc[:, is_text]
     text = as_text(sample.to_numpy(dtype=object).ravel())
     number, missing, padded = (
@@ -307,28 +315,28 @@ def _text_columns(table: pd.DataFrame) -> np.ndarray:
         for test in (is_number(text), is_missing(text), matches(text, r"0\d+"))
     )
     words = len(sample) - number - missing
-    is_text[is_text] = (words > number * (np.flatnonzero(is_text) > 0)) | (padded > 0)
+    is_text[is_text] = (words > number * (np.flatnonzero(is_text) >= leading)) | (padded > 0)
     return is_text
 
 
 def _identifiers(table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     """Which columns of a numeric table surely identify its rows, and which may."""
-    values = table.head(1000).to_numpy(dtype=float)
+    values = _sample(table).to_numpy(dtype=float)
     n, first = len(values), np.arange(values.shape[1]) == 0
     named = matches(as_text([str(name) for name in table.columns]), _IDENTIFIER)
     whole, steps = (values == np.floor(values)).all(axis=0), np.diff(values, axis=0)
     different = (np.diff(np.sort(values, axis=0), axis=0) > 0).sum(axis=0) + 1
     least, distinct = values.min(axis=0), different == n
-    counter = (steps == 1).all(axis=0) & (n >= 8)
+    counter = (steps == 1 + len(table) // 1000).all(axis=0) & (n >= 8)
     coded = distinct & (least >= 1000) & (values.max(axis=0) < 10 ** np.ceil(np.log10(np.abs(least) + 1.5)))
-    alone = (n >= 8) & (coded.sum() == 1) & (least > 10 * np.median(values.max(axis=0)))
+    alone = (n >= np.where(first, 3, 8)) & (coded.sum() == 1) & (least > 10 * np.median(values.max(axis=0)))
     rising = (
         (steps >= 0).all(axis=0)
         & (n >= 12)
         & (distinct | (different > 1) & (different <= n / 4) & (len(first) <= 4))
     )
     odd = whole.sum() == 1 and len(first) > 1 and n >= 8
-    suspect = named & (first | (least > 0)) | coded & alone | first & (rising | odd & (different > 1))
+    suspect = named & (first | (least > 0)) | coded & alone | first & (rising | odd & values.any(axis=0))
     return whole & (named & distinct & (first | (n >= 8)) | counter & (counter.sum() == 1)), whole & suspect
 
 
@@ -349,10 +357,18 @@ def _total_columns(table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     return sure, suspect
 
 
+def _are_bins(names: pd.Index) -> bool:
+    """Whether these names describe bins, even if some overlap."""
+    spans = _spans(list(names))
+    return spans is not None and (
+        bool(np.any(spans[:, 0] < spans[:, 1])) or read_bins(list(names)) is not None
+    )
+
+
 def _odd_among_bins(names: pd.Index) -> np.ndarray:
     """Which names are not bins, if most of them are."""
     odd = np.array([_bounds(name) is None for name in names])
-    return odd & (2 * odd.sum() < len(names) and read_bins(list(names[~odd])) is not None)
+    return odd & (2 * odd.sum() < len(names) and _are_bins(names[~odd]))
 
 # %% ../../nbs/302_tables.ipynb #a2b43536
 @dataclass(frozen=True)
@@ -401,8 +417,8 @@ class Layout:
         Whether dates start with the day, if they leave it in doubt.
     sheet, header, delimiter, encoding : optional
         How a file is read: see `read_file`.
-    aside : list of str, optional
-        Filled in by `arrange`: the columns that it set aside in the training table.
+    aside, cells : list of str, optional
+        Filled in by `arrange`: the columns that it set aside and, with `bins`, the cells that it kept.
     """
 
     unit: Any = None
@@ -422,9 +438,10 @@ class Layout:
     delimiter: str | None = None
     encoding: str | None = None
     aside: Any = None
+    cells: Any = None
 
     def __post_init__(self) -> None:
-        for name in ("value", "columns", "drop", "aside"):
+        for name in ("value", "columns", "drop", "aside", "cells"):
             if getattr(self, name) is not None:
                 object.__setattr__(self, name, _as_tuple(getattr(self, name)))
         if self.where is not None:
@@ -501,8 +518,8 @@ def _names(column: pd.Series) -> pd.Series:
         and (days := pd.to_datetime(text, format="ISO8601", errors="coerce")).notna().all()
     ):
         names = pd.Index(days)
-    elif text.tolist() == list(entries) or not any(isinstance(entry, str) for entry in entries):
-        return column
+    elif not any(isinstance(entry, str) for entry in entries) or text.tolist() == list(entries):
+        return column.infer_objects()
     else:
         names = pd.Index(text.tolist())
     return pd.Series(names.take(codes), column.index, name=column.name)
@@ -518,9 +535,9 @@ def _periods(times: np.ndarray, per: str) -> np.ndarray:
 
 def _numbers(layout: Layout, table: pd.DataFrame) -> tuple[pd.DataFrame, Layout]:
     table, decimal = to_numbers(
-        table, table.attrs.get("decimal") if layout.decimal is None else layout.decimal
+        table, layout.decimal or table.attrs.get("decimal"), ": correct it, or leave its row out with where="
     )
-    return table, replace(layout, decimal=decimal)
+    return table, replace(layout, decimal=decimal or layout.decimal)
 
 
 def _arrange_long(layout: Layout, frame: pd.DataFrame, notes: list[str]) -> Arranged:
@@ -555,7 +572,12 @@ def _arrange_long(layout: Layout, frame: pd.DataFrame, notes: list[str]) -> Arra
         )
     counts = sparse.coo_array((readings.to_numpy(dtype=float)[:, 0], (rows, columns))).toarray()
     table = pd.DataFrame(counts, names.rename(layout.unit), list(labels))
-    return _clean_wide(layout, _select_columns(layout, table), notes, [])
+    if layout.cells:
+        table = table.reindex(columns=pd.Index(layout.cells).union(table.columns, sort=False), fill_value=0)
+    arranged = _clean_wide(layout, table, notes)
+    return replace(
+        arranged, layout=replace(arranged.layout, cells=layout.cells or list(arranged.table.columns))
+    )
 
 # %% ../../nbs/302_tables.ipynb #d8e46fc8
 _IF_LONG = "if the table has a row for each reading, give unit= and value="
@@ -578,7 +600,9 @@ def _select_columns(layout: Layout, table: pd.DataFrame) -> pd.DataFrame:
     if layout.aside is None:
         kept[_positions(table.columns, layout.drop or ())] = False
     else:
-        kept &= ~table.columns.map(plain).isin([plain(name) for name in layout.aside])
+        names = pd.Index([str(name) for name in table.columns])
+        respelt = [plain(name) for name in layout.aside if name not in names]
+        kept &= ~(names.isin(layout.aside) | names.map(plain).isin(respelt))
     return table if kept.all() else table.iloc[:, kept]
 
 
@@ -593,15 +617,22 @@ def _unit_column(layout: Layout, frame: pd.DataFrame) -> int | None:
         return None
     trial = layout.aside is None and layout.units_in == "rows"
     dropped = _positions(frame.columns, layout.drop or ()) if trial else []
-    texts = [j for j in np.flatnonzero(_text_columns(frame)).tolist() if j not in dropped]
+    texts = [j for j in np.flatnonzero(_text_columns(frame, leading=True)).tolist() if j not in dropped]
     if layout.aside is None and 0 not in texts + dropped and frame.shape[1] > 1 and not layout.columns:
-        first = as_text(frame.iloc[:1000, 0])
+        first = as_text(frame.iloc[:999, 0])
         numbers = pd.DataFrame({frame.columns[0]: parse_numbers(first, ".")[0]})
-        if _identifiers(numbers)[0][0] or (
-            _odd_among_bins(frame.columns)[0]
-            and first.is_unique
-            and not texts
-            and not _total_columns(numbers)[1][0]
+        rising = (
+            layout.units_in == "columns" and "notes" in frame.attrs and (np.diff(numbers, axis=0) > 0).all()
+        )
+        if (
+            _identifiers(numbers)[0][0]
+            or (rising and not texts)
+            or (
+                _odd_among_bins(frame.columns)[0]
+                and first.is_unique
+                and not texts
+                and not _total_columns(numbers)[1][0]
+            )
         ):
             texts.insert(0, 0)
     distinct = [j for j in texts if frame.iloc[:, j].is_unique]
@@ -611,7 +642,7 @@ def _unit_column(layout: Layout, frame: pd.DataFrame) -> int | None:
 def _refuse_log(frame: pd.DataFrame, j: int) -> None:
     """Refuse to guess that times of day are units, unless the other columns are bins."""
     timed = matches(as_text(frame.iloc[:100, j]), r".*\d[ T]\d\d?:\d\d.*").any()
-    if timed and read_bins(list(frame.columns.delete(j))) is None:
+    if timed and not _are_bins(frame.columns.delete(j)):
         raise ValueError(
             f"the column {listed([frame.columns[j]])} holds times: {_IF_LONG}, with per= to group them; "
             "if each row is a histogram, give unit= alone"
@@ -630,6 +661,10 @@ def _arrange_wide(layout: Layout, frame: pd.DataFrame, notes: list[str]) -> Arra
         layout = replace(layout, unit=str(frame.columns[j]))
         names = _names(frame.iloc[:, j])
         frame = frame.iloc[:, np.arange(frame.shape[1]) != j].set_axis(pd.Index(names), axis=0)
+    elif "notes" in frame.attrs:
+        notes.append(
+            f"Rows go by their numbers in the file. If {listed(frame.columns[:1])} names them, give it as unit=."
+        )
     elif frame.index.name is None and frame.index.dtype.kind in "iu" and frame.index.has_duplicates:
         frame = frame.reset_index(drop=True)
     if frame.index.has_duplicates:
@@ -637,17 +672,18 @@ def _arrange_wide(layout: Layout, frame: pd.DataFrame, notes: list[str]) -> Arra
             f"several rows are named {listed(frame.index[frame.index.duplicated()][:1])}: {_IF_LONG}; "
             "if a row for each unit and cell, add bins=; otherwise give unit= a column in which no name repeats"
         )
-    before = frame.columns if layout.units_in == "rows" else frame.index
-    if layout.units_in == "rows":
-        frame = _select_columns(layout, frame)
-    dropped = list(before.difference(frame.columns, sort=False)) if layout.units_in == "rows" else []
-    text = _text_columns(frame) & (not layout.columns or layout.units_in == "columns")
-    _note(notes, "columns that are not numbers", frame.columns[text])
-    table, layout = _numbers(layout, frame.iloc[:, ~text] if text.any() else frame)
     if layout.units_in == "columns":
-        table = _select_columns(layout, table.T.set_axis(pd.Index(_names(pd.Series(table.columns))), axis=0))
-        dropped = list(before.difference(table.columns, sort=False))
-    return _clean_wide(layout, table, notes, dropped + list(frame.columns[text]))
+        table, layout = _numbers(layout, _without_text(frame, notes))
+        frame = table.T.set_axis(pd.Index(_names(pd.Series(table.columns))), axis=0)
+        _labels(frame.index)
+
+    return _clean_wide(layout, frame, notes)
+
+
+def _without_text(table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+    text = _text_columns(table)
+    _note(notes, "columns that are not numbers", table.columns[text])
+    return table.iloc[:, ~text] if text.any() else table
 
 
 def _data_columns(table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
@@ -704,8 +740,10 @@ def _data_rows(layout: Layout, table: pd.DataFrame, notes: list[str]) -> pd.Data
     return table[~suspect] if suspect.any() else table
 
 
-def _clean_wide(layout: Layout, table: pd.DataFrame, notes: list[str], aside: list[Any]) -> Arranged:
+def _clean_wide(layout: Layout, table: pd.DataFrame, notes: list[str]) -> Arranged:
     before, fitting = table.columns, layout.aside is None
+    table = _select_columns(layout, table)
+    table, layout = _numbers(layout, table if layout.columns else _without_text(table, notes))
     if any(dtype.kind == "f" for dtype in set(table.dtypes)) and (blank := table.isna().to_numpy()).any():
         rows, columns = blank.all(axis=1), blank.all(axis=0) & (fitting and layout.blanks == "refuse")
         rows &= layout.blanks == "refuse"
@@ -726,8 +764,7 @@ def _clean_wide(layout: Layout, table: pd.DataFrame, notes: list[str], aside: li
     if layout.aggregates != "keep":
         table = _data_rows(layout, table, notes)
     if fitting:
-        aside = [*aside, *before.difference(table.columns, sort=False)] if not layout.columns else []
-        layout = replace(layout, aside=[str(name) for name in (*aside, *(layout.drop or ()))])
+        layout = replace(layout, aside=[str(name) for name in before.difference(table.columns, sort=False)])
     table = table.copy(deep=False)
     table.attrs = {}
     return Arranged(table, None, None, tuple(notes), layout)
