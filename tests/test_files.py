@@ -125,8 +125,8 @@ def test_a_broken_file_gets_one_line(write, content, name):
 
 
 def test_a_number_split_by_its_comma_is_refused(write):
-    with pytest.raises(ValueError, match="row 3 has more entries than the header"):
-        read_file(write("unit,x\na,1\nb,2,5\n"))
+    with pytest.raises(ValueError, match="row 2 has more entries than the header"):
+        read_file(write("unit,x\na,1,5\nb,2,5\n"))
 
 
 def test_numbered_bins_in_the_first_column(write):

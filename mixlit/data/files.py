@@ -27,6 +27,9 @@ def _text_grid(data: bytes, delimiter: str | None, encoding: str | None) -> tupl
     import clevercsv
     from bs4 import UnicodeDammit
 
+    if not data:
+        raise ValueError("it is empty")
+
     text = (
         data.decode(encoding)
         if encoding
@@ -44,7 +47,8 @@ def _text_grid(data: bytes, delimiter: str | None, encoding: str | None) -> tupl
     records = list(csv.reader(start, delimiter=delimiter, skipinitialspace=True))
     width = max(map(len, records), default=1)
     if (
-        width > 2
+        delimiter != ","
+        and width > 2
         and len(records[0]) == width - 1
         and all(len(row) == width and row[-1] for row in records[1:5])
     ):
@@ -132,7 +136,10 @@ def _skipped(what: str, rows: pd.DataFrame) -> list[str]:
 def _table(grid: pd.DataFrame, header: int | None) -> pd.DataFrame:
     """The table in a grid. Text loses its stray spaces, and the other cells of a workbook keep their types."""
     cells = grid.to_numpy(dtype=object, copy=True)
-    flat, is_text = as_text(cells.ravel()), np.frompyfunc(isinstance, 2, 1)(cells, str).astype(bool)
+    flat, is_text = (
+        as_text(cells.ravel()),
+        np.frompyfunc(lambda cell: isinstance(cell, str), 1, 1)(cells).astype(bool),
+    )
     text = pd.DataFrame(
         flat.to_numpy(dtype=object).reshape(cells.shape), range(1, len(cells) + 1), dtype=object
     )
