@@ -104,6 +104,16 @@ def _find_header(text: pd.DataFrame) -> int:
         words[1:] &= ~rows.iloc[:, usual[0]].duplicated(keep=False).to_numpy()[1:8]
         if words.any() and not words[words.argmax() :].all():
             return rows.index[words.argmax() + words[words.argmax() :].argmin() - 1]
+        # A header that is one name short, directly above a row that starts with a name and goes on in numbers.
+        above = int(spans.argmax()) - 1
+        if (
+            above >= 0
+            and counts[above] == width - 1 > 1
+            and text.index[above] + 1 == rows.index[0]
+            and is_number(cells[1:width]).all()
+            and not is_number(as_text(text.iloc[above])).any()
+        ):
+            return text.index[above]
     header, names = rows.index[0], as_text(rows.iloc[0, usual[1:]])
     if len(names) > 1 and is_number(names).all() and read_bins(list(names)) is None and rows.iloc[0, 0]:
         below = parse_numbers(as_text(rows.iloc[1:, usual[1:]].to_numpy().ravel()), ".")[0]
