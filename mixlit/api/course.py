@@ -113,8 +113,9 @@ def write_course(directory: str | Path, solutions: bool = False) -> list[Path]:
     directory.mkdir(parents=True, exist_ok=True)
     taught = [chapter for chapter in chapters() if chapter.name < "3"]
     names = {chapter.name: f"{chapter.stem}{'_solutions' * solutions}.ipynb" for chapter in taught}
-    writer, written = PlainWriter(links=names), []
+    writer, written = PlainWriter(links={}), []
     for chapter in taught:
+        writer.links = {name: link for name, link in names.items() if name != chapter.name}
         path, text = directory / names[chapter.name], notebook_text(course_cells(chapter, writer, solutions))
         with suppress(FileExistsError), path.open("x", encoding="utf-8") as file:
             file.write(text)
