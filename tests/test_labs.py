@@ -6,6 +6,7 @@ import pytest
 from mixlit import Histograms
 from mixlit.views.lab_cells import plot_refinement
 from mixlit.views.lab_processes import plot_dirichlet_draws, plot_gamma_weight, plot_kraft_density
+from mixlit.views.lab_separation import plot_dichotomy, plot_martingale_paths
 from mixlit.views.widgets import Flipbook, png
 
 
@@ -13,9 +14,16 @@ def steps(ax, number=0):
     return ax.patches[number].get_data().values
 
 
-def test_a_flipbook_keeps_the_chosen_still_and_escapes_its_name():
-    flipbook = Flipbook(plot_gamma_weight, [1, 2], "<b>", still=1)
-    assert flipbook.still == png(plot_gamma_weight(1)) != flipbook.frames[1]
+def test_a_flipbook_names_the_value_of_its_still_and_escapes_its_name():
+    figures = []
+
+    def plot(weight):
+        figures.append(plot_gamma_weight(weight))
+        return figures[-1]
+
+    flipbook = Flipbook(plot, [1, 2], "<b>", still=1)
+    assert flipbook.frames[0] == png(plot_gamma_weight(1)) != flipbook.frames[1]
+    assert flipbook.still == png(figures[-1]) and figures[-1].texts[0].get_text() == "<b> = 1"
     assert "<b>" not in flipbook.to_html()
 
 
@@ -43,3 +51,21 @@ def test_a_kraft_level_refines_the_one_before():
     for coarse, fine in zip(plot_kraft_density(3).axes, plot_kraft_density(4).axes, strict=True):
         np.testing.assert_allclose(steps(fine).reshape(-1, 2).mean(axis=1), steps(coarse))
         assert steps(fine).mean() == pytest.approx(1)
+
+
+@pytest.mark.parametrize("growth", [1.6, 2, 2.4])
+def test_kakutani_terms_change_by_half_the_growth(growth):
+    terms, affinities = (ax.lines[0].get_ydata() for ax in plot_dichotomy(growth).axes)
+    assert terms[-1] / terms[-2] == pytest.approx(growth / 2, rel=0.01)
+    np.testing.assert_allclose(affinities, np.exp(-terms.cumsum()))
+
+
+def test_martingale_paths_are_extended_and_end_on_their_own_side():
+    def paths(depth):
+        return np.array(
+            [[line.get_ydata() for line in ax.lines[:40]] for ax in plot_martingale_paths(depth).axes]
+        )
+
+    deep = paths(10)
+    np.testing.assert_allclose(paths(3), deep[..., :4], atol=1e-9)
+    assert deep[0, :, -1].max() < -5 and deep[1, :, -1].min() > 5

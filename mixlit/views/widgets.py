@@ -51,7 +51,10 @@ class Flipbook(ipywidgets.VBox):
         values = list(values)
         self.name, self.labels = name, [f"{value:g}" for value in values]
         self.frames = [png(plot(value)) for value in values]
-        self.still = self.frames[-1 if still is None else values.index(still)]
+        still = values[-1] if still is None else still
+        printed = plot(still)
+        printed.text(0.005, 0.015, f"{name} = {still:g}", size=9, weight="bold", parse_math=False)
+        self.still = png(printed)
         slider = ipywidgets.SelectionSlider(
             options=self.labels, description=name, style={"description_width": "initial"}
         )

@@ -6,6 +6,10 @@ function Div(div)
     local open = pandoc.RawBlock("html", '<details class="solution"><summary>Solution</summary>')
     return pandoc.Blocks({ open }) .. div.content .. { pandoc.RawBlock("html", "</details>") }
   end
+  if not html and div.classes:includes("proof") and div.content[#div.content].t == "Para" then
+    div.content[#div.content].content:insert(pandoc.RawInline("typst", "#h(1fr)$qed$"))
+    return div
+  end
 end
 
 function CodeBlock(block)

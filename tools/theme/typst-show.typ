@@ -42,6 +42,10 @@
   block(width: 100%, inset: 8pt, fill: colour.lighten(94%), stroke: (left: 1.5pt + colour), it)
 } else { it }
 
+// Pandoc writes the bars of a norm as the relation "parallel", and an intersection under an old name.
+#let parallel = math.class("normal", sym.bar.v.double)
+#let sect = sym.inter
+
 #show table: set text(size: 8.5pt)
 #show table: set par(justify: false)
 #set table(inset: (x: 5pt, y: 3.5pt))
