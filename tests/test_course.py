@@ -95,6 +95,7 @@ def test_a_second_run_restores_what_is_missing_and_keeps_the_rest(tmp_path):
     [
         ("[@emilion2002; see @kraft1964, p. 3]", "(Emilion 2002; see Kraft 1964, p. 3)"),
         ("Kraft [-@kraft1964] on [0, 1]", "Kraft (1964) on [0, 1]"),
+        ("(a) One.\n(b) Two (c) too.", "- (a) One.\n- (b) Two (c) too."),
         ("## Title {#sec-x .unnumbered}", "## Title"),
         (r"[loi]{lang=fr} and $\sqrt[3]{x}$", r"loi and $\sqrt[3]{x}$"),
         ('::: {.callout-tip title="Why?"}\nBecause.\n:::', "**Why?**\n\nBecause."),

@@ -63,6 +63,7 @@ class PlainWriter:
         text = re.sub(rf"@({LABEL})", lambda m: self.reference(m[1]), text)
         text = re.sub(r"\$\$\s*\{#(eq-[\w-]+)\}", lambda m: rf"\tag{{{self.name(m[1]).split()[-1]}}}$$", text)
         text = re.sub(r"(?m)^: (.*?) *\{#(tbl-[\w-]+).*\}$", lambda m: f"**{self.name(m[2])}.** {m[1]}", text)
+        text = re.sub(r"(?m)^(?=\(([a-h]|[ivx]+)\) )", "- ", text)  # lists with lettered items
         text = re.sub(r"(?m)^(#+ .*?) +\{[#.-].*\}$", r"\1", text)
         return re.sub(r"\[([^][]*)\]\{(?:\.[a-z]|lang=)[^}]*\}", r"\1", text)
 

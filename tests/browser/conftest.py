@@ -61,6 +61,9 @@ def jupyterlab(tmp_path):
     folders = ["JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR"]
     environment = os.environ | dict.fromkeys(folders, str(private))
     environment |= {"JUPYTER_TOKEN": token, "PYTHONPATH": str(ROOT)}
+    notices = private / "lab" / "user-settings" / "@jupyterlab" / "apputils-extension"
+    notices.mkdir(parents=True)
+    (notices / "notification.jupyterlab-settings").write_text('{"fetchNews": "false"}')
     options = [
         "--no-browser",
         "--allow-root",
