@@ -8,7 +8,7 @@ __version__ = "0.1.0"
 # Each public name and its module. They load on first use, so that `import mixlit` is immediate.
 _PUBLIC = {
     "cluster": "api.clustering",
-    "load": "api.clustering",
+    "load": "api.storage",
     "Histograms": "data.histograms",
     "DyadicBinner": "estimators.binner",
     "ProcessClassifier": "estimators.classifier",

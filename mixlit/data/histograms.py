@@ -18,9 +18,23 @@ from .readings import Readings
 from .tables import read_matrix
 
 # %% auto #0
-__all__ = ['Histograms']
+__all__ = ['Form', 'Histograms']
 
 # %% ../../nbs/104_histograms.ipynb #a4f71b66
+@dataclass(frozen=True, eq=False)
+class Form:
+    """What some histograms mean, without the units: the cells, the kind, and a few units' totals if not exact."""
+
+    partitions: tuple[Partition, ...]
+    kind: str
+    exact: bool
+    totals: np.ndarray
+
+    @property
+    def n_cells(self) -> int:
+        return sum(partition.n_cells for partition in self.partitions)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Histograms:
     """Units described on common cells. Build one with a `from_...` method; index it by row.
@@ -188,6 +202,11 @@ class Histograms:
         return self.values.shape
 
     @property
+    def form(self) -> Form:
+        totals = np.empty((0, len(self.partitions)), dtype=np.int64) if self.exact else self[:64].totals
+        return Form(self.partitions, self.kind, self.exact, totals)
+
+    @property
     def depth(self) -> int:
         return max(partition.depth for partition in self.partitions)
 
@@ -197,6 +216,11 @@ class Histograms:
         return np.repeat(
             np.arange(len(self.partitions)), [partition.n_cells for partition in self.partitions]
         )
+
+    @property
+    def empty(self) -> np.ndarray:
+        """Whether each unit has no readings at all."""
+        return np.zeros(len(self), dtype=bool) if self.exact else self.values.sum(axis=1) == 0
 
     @property
     def positive(self) -> np.ndarray:
@@ -211,6 +235,11 @@ class Histograms:
         return self.values if self.kind == "counts" else recover_counts(self.masses, self.variable)
 
     @property
+    def totals(self) -> np.ndarray:
+        """The sum of `counts` for each unit and variable, shape (n_units, n_partitions)."""
+        return (self.counts @ np.eye(len(self.partitions))[self.variable]).astype(np.int64)
+
+    @property
     def masses(self) -> Any:
         """The share of each cell within its variable; zeros where a unit has no readings."""
         return np.exp(self.values) if self.exact else normalise(self.values, self.variable)
@@ -222,6 +251,14 @@ class Histograms:
         masses = self.masses
         with np.errstate(divide="ignore"):
             return np.log(masses.toarray() if sparse.issparse(masses) else masses)
+
+    def as_shares(self) -> Histograms:
+        """The same units with their counts, if they have any, taken as shares."""
+        return (
+            self
+            if self.kind == "shares"
+            else self.from_values(self.values, self.partitions, self.units, "shares")
+        )
 
     def coarsen(self, depth: int) -> Histograms:
         """The same units on the cells of the first `depth` levels. Nothing is approximated."""
@@ -250,7 +287,7 @@ class Histograms:
         """For each unit: whether it is empty, lost over a fifth of its readings, or has some outside the edges."""
         totals = np.ones(len(self)) if self.exact else self.values.sum(axis=1)
         dropped, outside = (self.tallies.get(name, np.zeros(len(self))) for name in ("dropped", "outside"))
-        flags = {"empty": totals == 0, "many missing": 4 * dropped > totals, "outside range": outside > 0}
+        flags = {"empty": self.empty, "many missing": 4 * dropped > totals, "outside range": outside > 0}
         return pd.DataFrame(flags, index=self.units)
 
     def to_frame(self) -> pd.DataFrame:

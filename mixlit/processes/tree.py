@@ -15,19 +15,54 @@ from ..data.masses import group_logsumexp
 from ..data.partitions import Partition
 
 # %% auto #0
-__all__ = ['Tree']
+__all__ = ['Nodes', 'Tree']
 
 # %% ../../nbs/110_trees.ipynb #b85e2616
 @dataclass(frozen=True, eq=False)
-class Tree:
+class Nodes:
+    """Edges gathered in nodes: `node` gives the node of each edge, in increasing order."""
+
+    node: np.ndarray
+
+    @property
+    def n_edges(self) -> int:
+        return len(self.node)
+
+    @property
+    def n_nodes(self) -> int:
+        return len(self.first)
+
+    @cached_property
+    def first(self) -> np.ndarray:
+        """The first edge of each node."""
+        return np.flatnonzero(np.diff(self.node, prepend=-1))
+
+    @cached_property
+    def degree(self) -> np.ndarray:
+        """The number of edges of each node."""
+        return np.bincount(self.node)
+
+    def node_sums(self, per_edge: np.ndarray) -> np.ndarray:
+        """Sum the last axis over the edges of each node."""
+        if self._binary:
+            return per_edge[..., ::2] + per_edge[..., 1::2]
+        return np.add.reduceat(per_edge, self.first, axis=-1)
+
+    @cached_property
+    def _binary(self) -> bool:
+        return bool(np.all(self.degree == 2))
+
+
+@dataclass(frozen=True, eq=False)
+class Tree(Nodes):
     """The nodes and edges that split the cells of one or more partitions.
 
     Attributes
     ----------
-    members : sparse array of shape (n_edges, n_cells)
-        One where a cell lies under an edge.
     node : ndarray of shape (n_edges,)
         The node that each edge leaves, in increasing order.
+    members : sparse array of shape (n_edges, n_cells)
+        One where a cell lies under an edge.
     parent : ndarray of shape (n_nodes,)
         The edge that leads to each node; -1 at a root.
     level : ndarray of shape (n_nodes,)
@@ -39,7 +74,6 @@ class Tree:
     """
 
     members: sparse.csr_array
-    node: np.ndarray
     parent: np.ndarray
     level: np.ndarray
     variable: np.ndarray
@@ -71,29 +105,7 @@ class Tree:
             raise ValueError("there is only one cell, so all units look alike: the data must vary")
         edges, cells, node, parent, levels, variable = map(np.concatenate, zip(*parts, strict=True))
         members = sparse.csr_array((np.ones(len(cells)), (edges, cells)), shape=(n_edges, len(leaf)))
-        return cls(members, node, parent, levels, variable, leaf)
-
-    @property
-    def n_edges(self) -> int:
-        return len(self.node)
-
-    @property
-    def n_nodes(self) -> int:
-        return len(self.parent)
-
-    @cached_property
-    def first(self) -> np.ndarray:
-        """The first edge of each node."""
-        return np.flatnonzero(np.diff(self.node, prepend=-1))
-
-    @cached_property
-    def degree(self) -> np.ndarray:
-        """The number of edges of each node."""
-        return np.bincount(self.node)
-
-    def node_sums(self, per_edge: np.ndarray) -> np.ndarray:
-        """Sum the last axis over the edges of each node."""
-        return np.add.reduceat(per_edge, self.first, axis=-1)
+        return cls(node, members, parent, levels, variable, leaf)
 
     def edge_sums(self, per_cell: Any) -> Any:
         """Sum each row over the cells under each edge; a sparse array stays sparse."""
