@@ -55,8 +55,8 @@ class Plan:
 
     @property
     def criteria(self) -> list[str]:
-        """The criteria to report: those that cost little, and the one that decides."""
-        return [name for name in CRITERIA if name != "held_out" or name == self.criterion]
+        """The criteria to report: all for a given list of K; otherwise those that cost little, and the one that decides."""
+        return [name for name in CRITERIA if name != "held_out" or name == self.criterion or self.ks]
 
     def _sweep(
         self, search: Search, sample: Sample, found: list[Candidate], hints: list[np.ndarray]
