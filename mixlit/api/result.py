@@ -6,6 +6,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -80,3 +81,40 @@ class Clustering:
     def predict(self, data: Any) -> pd.Series:
         """The cluster of each new unit. Readings are counted in the training cells, and columns are matched by name."""
         return self.apply(data).labels
+
+    def summary(self) -> pd.DataFrame:
+        """A row for each cluster."""
+        from mixlit.views.summary import cluster_table
+
+        return cluster_table(self)
+
+    def __repr__(self) -> str:
+        from mixlit.views.summary import summary_text
+
+        return summary_text(self)
+
+    def _repr_html_(self) -> str:
+        from mixlit.views.summary import summary_html
+
+        return summary_html(self)
+
+    def plot(self, style: str = "auto") -> Figure:
+        """Draw the distribution of each cluster."""
+        from mixlit.views.profiles import plot_clusters
+
+        return plot_clusters(self, style)
+
+    def report(self, path: str | PathLike[str] = "report.html") -> Path:
+        """Write the findings as one web page, and return its path."""
+        from mixlit.api.atomic import replacing
+        from mixlit.views.report import render_report
+
+        with replacing(path) as temporary:
+            temporary.write_text(render_report(self), encoding="utf-8")
+        return Path(path)
+
+    def save(self, path: str | PathLike[str]) -> Path:
+        """Save the model, without the units, for `mixlit.load`."""
+        from mixlit.api.storage import save
+
+        return save(self, path)
