@@ -3,6 +3,7 @@
 # %% ../../nbs/310_intake.ipynb #d5186840
 from __future__ import annotations
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from os import PathLike
@@ -11,6 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..data.entries import listed
 from ..data.files import read_file
 from ..data.histograms import Histograms
 from ..data.readings import Readings
@@ -57,10 +59,23 @@ class Intake:
         )
 
     def on_cells_of(self, model: ProcessMixture) -> Histograms:
-        """The units on the cells of a fitted model."""
-        if self.readings is None:
-            return model.histograms(self.table)
-        return model.histograms(Histograms.from_samples(self.readings, partitions=model.partitions_))
+        """The units on the cells of a fitted model. Readings beyond those cells, and empty units, get a warning."""
+        data = self.table
+        if self.readings is not None:
+            data = Histograms.from_samples(self.readings, partitions=model.partitions_)
+        units = model.histograms(data)
+        flags = units.flags()
+        for flag, meaning in _WARNINGS.items():
+            if len(names := flags.index[flags[flag]]):
+                message = f"{meaning}, in {len(names):,} of {len(units):,} units: {listed(names, 3)}"
+                warnings.warn(message, stacklevel=4)
+        return units
+
+
+_WARNINGS = {
+    "outside range": "readings outside the training range were counted in the end cells",
+    "empty": "the clusters' proportions stand in for probabilities where there is no data",
+}
 
 
 def _holds_readings(data: Any) -> bool:

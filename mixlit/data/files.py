@@ -73,8 +73,8 @@ def _sheet_grid(path: Path, sheet: str | int | None) -> pd.DataFrame:
                 if len(filled) > 1:
                     raise ValueError(f"it has several sheets, {listed(filled, 20)}: choose one with sheet=")
                 sheet = filled[0]
-            elif isinstance(sheet, int) and 1 <= sheet <= len(names):
-                sheet = names[sheet - 1]
+            elif sheet not in names and str(sheet).isdecimal() and 1 <= int(sheet) <= len(names):
+                sheet = names[int(sheet) - 1]
             rows = load(names[find(names, sheet, "sheet")]).to_python(skip_empty_area=False)
     except CalamineError as error:
         raise ValueError(error) from None
