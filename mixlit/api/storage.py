@@ -62,7 +62,8 @@ def _fit_record(model: ProcessMixture, arrays: Arrays) -> dict[str, Any]:
 
 
 def _read_fit(model: ProcessMixture, fit: dict[str, Any], arrays: Arrays) -> None:
-    vars(model).update({f"{name}_": fit[name] for name in _DIAGNOSTICS if fit.get(name) is not None})
+    for name in _DIAGNOSTICS:
+        setattr(model, f"{name}_", fit[name])
     if fit["feature_names_in"] is not None:
         model.feature_names_in_ = np.array(fit["feature_names_in"], dtype=object)
     model.trace_, model.selection_ = take(arrays, "trace", float, None), None
