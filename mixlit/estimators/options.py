@@ -15,6 +15,7 @@ from ..fitting.choosing import CRITERIA
 from ..fitting.plan import Plan
 from ..fitting.rules import Rule
 from ..fitting.sample import Sample
+from ..processes.gamma_family import GammaFamily
 from ..processes.tree_family import TreeFamily
 
 # %% auto #0
@@ -25,6 +26,7 @@ MAX_COMPONENTS = 1000
 FAMILIES: dict[str, Callable[..., Any]] = {
     "kraft": lambda units, weights, prior: TreeFamily.around(units, weights, flat=False, prior=prior),
     "dirichlet": lambda units, weights, prior: TreeFamily.around(units, weights, flat=True, prior=prior),
+    "gamma": GammaFamily.around,
 }
 
 
