@@ -138,7 +138,7 @@ class GammaFamily:
             if part.n_cells > 1
         }
         tables = GammaBlock.of(histograms, list(columns.values()), dirichlet).tables
-        gamma, steps = None if prior == "auto" else tuple(prior or (1e-6, 1e-15)), []
+        gamma, steps = None if prior == "auto" else prior or (1e-6, 1e-15), []
         for table, cells in zip(tables, columns.values(), strict=True):
             shapes = dirichlet.pooled[dirichlet.tree.leaf[cells]]
             steps.append(replace(_reference(Members.of([table], [weights]), shapes), gamma=gamma))

@@ -64,7 +64,7 @@ class Members:
         """The weighted log-likelihood, and its gradient in (log shapes, log rates)."""
         one: Any = scaled_masses_loglik if np.isinf(self.draws) else scaled_counts_loglik
         values, gradients = zip(*(one(block, w, shapes, rates) for block, w in self.parts), strict=True)
-        return sum(values), sum(gradients)
+        return sum(values), np.sum(gradients, axis=0)
 
 # %% ../../nbs/177_gamma_step.ipynb #275e7739
 @dataclass(frozen=True, eq=False)
