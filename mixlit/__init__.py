@@ -9,6 +9,7 @@ __version__ = "0.1.0"
 _PUBLIC = {
     "cluster": "api.clustering",
     "load": "api.storage",
+    "add_increments": "insights.sequences",
     "Histograms": "data.histograms",
     "DyadicBinner": "estimators.binner",
     "ProcessClassifier": "estimators.classifier",

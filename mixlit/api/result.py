@@ -17,14 +17,32 @@ from ..data.histograms import Histograms
 from ..data.readings import Readings
 from ..data.tables import Layout
 from ..estimators.mixture import ProcessMixture
+from ..insights.differences import differences
+from ..insights.sequences import transition_counts
+from ..insights.simulation import fit_table, simulate_data
+from ..insights.stability import Stability, bootstrap
+from ..insights.surprise import borderline, outliers, typical, unit_scores
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 # %% auto #0
-__all__ = ['Clustering']
+__all__ = ['Bootstrap', 'Clustering']
 
 # %% ../../nbs/202_result.ipynb #8fd5003a
+class Bootstrap(Stability):
+    """What `Clustering.bootstrap` returns: the tables `clusters`, `profiles` and `units`, and their picture."""
+
+    def plot(self) -> Figure:
+        """Draw the intervals of the weights, and the stability of the clusters and the units."""
+        from mixlit.views.stability import plot_stability
+
+        return plot_stability(self)
+
+    def __repr__(self) -> str:
+        return self.clusters.round(2).to_string()
+
+# %% ../../nbs/202_result.ipynb #c46dafc8
 @dataclass(frozen=True, eq=False, repr=False)
 class Clustering:
     """What `cluster` returns. One that was loaded from a file has the model, and none of the units.
@@ -118,3 +136,91 @@ class Clustering:
         from mixlit.api.storage import save
 
         return save(self, path)
+
+    def differences(self) -> pd.DataFrame:
+        """The intervals or categories that tell the clusters apart, the most telling first.
+
+        Each row is a `part` of the interval `within`, at a `level` of the tree. `separation` runs from 0 to 1, and
+        the column of each cluster's number holds the share of its readings in `within` that fall in `part`.
+        """
+        return differences(self.model)
+
+    def plot_differences(self, n: int = 8) -> Figure:
+        """Draw the tree, shaded by how much the clusters differ at each cut, and the `n` leading cuts."""
+        from mixlit.views.differences import plot_differences
+
+        return plot_differences(self.model, self.differences(), n)
+
+    @cached_property
+    def scores(self) -> pd.DataFrame:
+        """Each unit's cluster, runner-up and `surprise`, which is standard normal at any size if the model is true."""
+        return unit_scores(self.model, self.histograms, self.proba.to_numpy())
+
+    def typical(self, n: int = 3) -> pd.DataFrame:
+        """The `scores` of the `n` most ordinary units of each cluster."""
+        return typical(self.scores, n)
+
+    def borderline(self, n: int | None = 10) -> pd.DataFrame:
+        """The `scores` of up to `n` units with a probability under 0.9, the least certain first."""
+        return borderline(self.scores, n)
+
+    def outliers(self, n: int | None = 10, threshold: float | None = None) -> pd.DataFrame:
+        """The `scores` of up to `n` units that suit no cluster, the most surprising first.
+
+        By default the threshold is the surprise that one data set in a hundred would reach under the model.
+        """
+        return outliers(self.scores, n, threshold)
+
+    def bootstrap(
+        self, n_resamples: int = 50, *, n_rebinnings: int = 6, level: float = 0.9, random_state: Any = 0
+    ) -> Bootstrap:
+        """Intervals for weights and profiles, and the stability of units and clusters, by refitting to these units."""
+        options = (n_resamples, n_rebinnings, level, random_state)
+        return Bootstrap(
+            **vars(bootstrap(self.model, self.histograms, self.proba.to_numpy(), self.readings, *options))
+        )
+
+    def simulate(
+        self, n_units: int = 1, draws: Any = None, random_state: Any = None
+    ) -> tuple[pd.DataFrame, pd.Series]:
+        """New units from the model, and their clusters.
+
+        They come as a long table of readings in the data's units or, if the model was fitted to a wide table, as
+        one of those. `draws` is the number of readings in each; by default it is like the training units'.
+        """
+        unit = self.layout.unit if isinstance(self.layout.unit, str) else "unit"
+        return simulate_data(self.model, n_units, draws, random_state, unit)
+
+    def check(self) -> Figure:
+        """Draw the real units against simulated ones, to show what the model misses."""
+        from mixlit.views.check import plot_check
+
+        return plot_check(
+            self.model, fit_table(self.model, self.histograms, self.labels.to_numpy()), self.scores
+        )
+
+    def transitions(
+        self, times: Any = None, by: Any = None, step: Any = None, counts: bool = False
+    ) -> pd.DataFrame:
+        """The probability that each cluster (row) is followed by each (column). Gaps in time are not crossed.
+
+        Parameters
+        ----------
+        times : Series, dict or array, optional
+            A date or number for each unit; by default, its name.
+        by : Series, dict or array, optional
+            The series of each unit, such as its site, if there are several.
+        step : number, str or Timedelta, optional
+            The time from one unit to the next, such as "1D". By default it is read from the times.
+        counts : bool
+            Whether to give the numbers of steps instead.
+        """
+        labels = self.labels.mask(self.histograms.empty, -1)
+        steps = transition_counts(labels, self.model.n_components_, times, by, step)
+        return steps if counts else steps.div(steps.sum(axis=1), axis=0)
+
+    def plot_transitions(self, times: Any = None, by: Any = None, step: Any = None) -> Figure:
+        """Draw `transitions`, above the shares that would hold if time did not matter."""
+        from mixlit.views.transitions import plot_transitions
+
+        return plot_transitions(self.transitions(times, by, step, counts=True))
