@@ -10,6 +10,7 @@ _PUBLIC = {
     "cluster": "api.clustering",
     "load": "api.storage",
     "add_increments": "insights.sequences",
+    "explore": "api.exploring",
     "Histograms": "data.histograms",
     "DyadicBinner": "estimators.binner",
     "ProcessClassifier": "estimators.classifier",

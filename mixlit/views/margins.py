@@ -42,6 +42,15 @@ def _count(rows: np.ndarray, values: np.ndarray, n_rows: int, points: np.ndarray
     return np.bincount(places, minlength=n_rows * 2 * len(points)).reshape(n_rows, -1).cumsum(axis=1)
 
 
+def _with_tails(points: np.ndarray) -> np.ndarray:
+    """The points, with more in the first gap and the last, which one outlier can make very wide."""
+    if len(points) < 32:
+        return points
+    steps = np.geomspace(1e-3, 1, 32, endpoint=False)
+    tails = [points[inner] + (points[end] - points[inner]) * steps for end, inner in ((0, 1), (-1, -2))]
+    return np.unique(np.concatenate([points, *tails]))
+
+
 def _conditional(sums: np.ndarray) -> np.ndarray:
     """Cumulated masses, each row divided by its total. An empty row becomes NaN."""
     return sums / np.where(sums[:, -1:] > 0, sums[:, -1:], np.nan)
@@ -171,7 +180,7 @@ def _observed(result: Any, groups: Sequence[np.ndarray], weights: np.ndarray) ->
             continue
         knots = _knots(axis)
         if readings is not None and axis.name in readings.columns and axis.quantiles is not None:
-            points, values = np.unique(knots), readings.columns[axis.name][kept]
+            points, values = _with_tails(np.unique(knots)), readings.columns[axis.name][kept]
             owners = position[readings.codes[kept]].astype(np.int64)
             knots, sums = points.repeat(2), _count(owners, values, len(rows), points)
         else:

@@ -4,18 +4,19 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import pairwise
+from textwrap import fill
 from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter, PercentFormatter
 
 from .margins import Margin
 from .summary import numbers, percent, short
 
 # %% auto #0
-__all__ = ['BAND', 'Key', 'set_apart', 'draw_shares', 'densities', 'draw_density', 'heavy_tailed', 'draw_exceedance',
+__all__ = ['BAND', 'SHADES', 'Key', 'set_apart', 'draw_shares', 'densities', 'draw_density', 'heavy_tailed', 'draw_exceedance',
            'telling_cells', 'draw_heatmap']
 
 # %% ../../nbs/336_panels.ipynb #98264e04
@@ -28,6 +29,7 @@ class Key(NamedTuple):
 
 
 BAND = (0.25, 0.75)
+SHADES = LinearSegmentedColormap.from_list("shades", ["#f7fafc", "#c9dfee", "#7db4d8", "#00629b"])
 
 
 def _band(rows: np.ndarray) -> np.ndarray:
@@ -49,6 +51,8 @@ def _name_axis(ax: Axes, margin: Margin) -> None:
     ax.set_xlabel("" if headers else short(margin.cells.name, 60))
     if ax.get_xscale() == "linear":
         ax.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10]))
+        if 1e4 <= np.abs(ax.get_xlim()).max() < 1e9:
+            ax.xaxis.set_major_formatter("{x:,.12g}")
     if headers and np.array_equal(edges, np.arange(len(edges))):
         shown = np.arange(0, len(headers), -(-len(headers) // 8))
         ax.set_xticks(shown + 0.5, [short(headers[j], 12) for j in shown])
@@ -81,17 +85,21 @@ def set_apart(margin: Margin) -> dict[int, str]:
         found[int(j)] = f"at {numbers(cells.quantiles[j, :1])[0] if exact else short(cells.labels[j], 15)}"
     if cells.missing:
         found[len(widths)] = "missing"
-    return {j: name for j, name in sorted(found.items()) if pooled[j] > 0}
+    return {
+        j: name for j, name in sorted(found.items()) if np.nanmax(margin.means[:, j], initial=0) >= 0.0005
+    }
 
 
 def draw_shares(ax: Axes, shares: np.ndarray, name: str, keys: Sequence[Key]) -> None:
     """A bar for each group's share of one cell."""
     shares = shares[[key.group for key in keys]]
-    bars = ax.barh(range(len(keys)), np.nan_to_num(shares), 0.6, color=[key.colour for key in keys])
+    bars = ax.barh(
+        range(len(keys)), np.nan_to_num(shares), min(0.6, 0.1 * len(keys)), color=[key.colour for key in keys]
+    )
     ax.bar_label(bars, [percent(share) for share in shares], padding=2, fontsize=8)
     ax.set(xlim=(0, 2.2 * np.nan_to_num(shares).max() or 1), xticks=[], ylim=(len(keys) - 0.5, -0.5))
     ax.set_yticks(range(len(keys)), [key.name for key in keys], fontsize=8)
-    ax.set_xlabel(name, loc="left")
+    ax.set_xlabel(fill(name, 9), loc="left")
     ax.tick_params(length=0)
     ax.spines["bottom"].set_visible(False)
 
@@ -103,11 +111,13 @@ def densities(margin: Margin, cdfs: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     shown = edges[np.unique(np.linspace(0, len(edges) - 1, 130).round().astype(int))]
     if cells.quantiles is not None and len(edges) <= 65:
         # A wide cell with many distinct values is drawn in pieces, which end halfway between two knots.
-        wide = np.diff(edges) > np.ptp(margin.quantiles([0.01, 0.99])) / 16
-        for points in map(np.unique, cells.quantiles[wide]):
-            shown = np.append(
-                shown, [(a + b) / 2 for a, b in pairwise(points)][3:-1:4] if len(points) > 12 else []
+        points, step = np.unique(margin.knots), np.ptp(margin.quantiles([0.005, 0.995])) / 24
+        for j in np.flatnonzero((np.diff(cells.quantiles) > 0).mean(axis=1) > 0.7):
+            wanted = np.arange(edges[j] + step, min(edges[j + 1] - step / 2, edges[j] + 48 * step), step or 1)
+            after = np.searchsorted(points, wanted if j else edges[0] + edges[1] - wanted).clip(
+                1, len(points) - 1
             )
+            shown = np.append(shown, (points[after - 1] + points[after]) / 2)
     shown = np.unique(np.r_[shown, edges[apart], edges[1:][apart]])
     shown = shown[np.isfinite(shown)]
     heights = np.diff(margin.below(shown, cdfs)) / np.diff(shown)
@@ -129,13 +139,13 @@ def draw_density(ax: Axes, margin: Margin, keys: Sequence[Key]) -> None:
         ax.plot(x, base + scale * line.repeat(2), color=key.colour, linewidth=1.1 if stacked else 1.6)
     if stacked:
         ax.set_yticks(0.3 - np.arange(len(keys)), [key.name for key in keys])
-        ax.set(ylim=(0.9 - len(keys), 1), ylabel="density, each row on its own scale")
+        ax.set(ylim=(0.9 - len(keys), 1), ylabel="density, by cluster")
         ax.tick_params(axis="y", length=0)
         ax.spines["left"].set_visible(False)
     else:
         ax.set(ylim=(0, None), ylabel="density")
-    if margin.cells.quantiles is not None and len(margin.cells.edges) > 9:
-        low, high = _reach(margin, keys, 0.01)
+    if margin.cells.quantiles is not None and len(np.unique(margin.knots)) > 20:
+        low, high = _reach(margin, keys, 0.04 if stacked else 0.015)
         ax.set_xlim(max(low - (high - low) / 10, edges[0]), min(high + (high - low) / 10, edges[-1]))
     else:
         ax.margins(x=0)
@@ -158,6 +168,10 @@ def draw_exceedance(ax: Axes, margin: Margin, keys: Sequence[Key]) -> None:
     x = np.unique(margin.knots)
     x = np.unique(np.r_[x, np.nextafter(x[:1], np.inf), np.linspace(low, high, 100)] if top < 0.8 else x)
     x = x[x <= margin.knots[-1]]
+    if margin.cells.quantiles is not None and margin.knots[-1] > margin.knots[-2]:
+        high = (
+            min(high, margin.knots[-2]) if margin.knots[-2] > low else high
+        )  # Beyond, only the maximum is known.
     if low > 0 and high > 100 * margin.quantiles(0.5):
         ax.set_xscale("log")
         ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
@@ -201,17 +215,18 @@ def draw_heatmap(ax: Axes, margin: Margin, keys: Sequence[Key]) -> None:
     chosen, labels = telling_cells(margin, keys), margin.cells.labels
     shares = margin.means[[key.group for key in keys]][:, chosen].T
     shades = shares / np.nan_to_num(shares).max(axis=1, keepdims=True).clip(min=1e-300)
-    mesh = ax.pcolormesh(shades, vmin=0, vmax=1, cmap="Blues", edgecolor="white", linewidth=0.8)
+    mesh = ax.pcolormesh(shades, vmin=0, vmax=1, cmap=SHADES, edgecolor="white", linewidth=0.8)
     for (row, column), share in np.ndenumerate(shares):
         text = percent(share) if len(keys) <= 10 else percent(share).rstrip("%").replace("<0.1", "0")
-        ink: dict[str, Any] = {"color": "white" if shades[row, column] > 0.6 else "0.15", "in_layout": False}
+        ink: dict[str, Any] = {"color": "white" if shades[row, column] > 0.8 else "0.15", "in_layout": False}
         ax.text(
             column + 0.5, row + 0.5, text, ha="center", va="center", size=8 if len(keys) <= 10 else 6.5, **ink
         )
+    ax.bar(np.arange(len(keys)) + 0.5, 0.25, 0.96, -0.35, color=[key.colour for key in keys])
     ax.set_xticks(np.arange(len(keys)) + 0.5, [key.name for key in keys])
     ax.set_yticks(np.arange(len(chosen)) + 0.5, [short(labels[j]) for j in chosen])
     shown = f" of the {len(chosen)} most telling of {len(labels):,}" * (len(chosen) < len(labels))
-    ax.set(ylim=(len(chosen), 0), xlabel=f"mean share (%){shown}")
+    ax.set(xlim=(0, len(keys)), ylim=(len(chosen), -0.35), xlabel=f"mean share (%){shown}")
     ax.tick_params(length=0, labeltop=True, labelbottom=False)
     ax.spines[:].set_visible(False)
     bar = ax.figure.colorbar(mesh, ax=ax, shrink=0.5, format=PercentFormatter(1), ticks=[0, 0.5, 1])

@@ -19,6 +19,7 @@ from .calendar import Calendar
 from .figures import sized
 from .margins import Margin, cluster_sizes, group_means, margins, most_telling, representatives
 from mixlit.views.panels import (
+    SHADES,
     Key,
     draw_density,
     draw_exceedance,
@@ -70,7 +71,9 @@ def _variable(margin: Margin, keys: Sequence[Key], style: str, alone: bool) -> S
         else "The mean density of each cluster."
     )
     caption += " A band holds the middle half of a cluster's units." * (not (tail and stacked))
-    caption += " The grey outline is that of all the units." * (stacked and not tail)
+    caption += " Each row has its own scale; the grey outline is that of all the units." * (
+        stacked and not tail
+    )
     caption += " Bars give the shares that have no density." * bool(apart)
     return Strip(max(3.2 if alone else 1.9, (0.6 + 0.27 * len(keys)) * stacked), draw, caption)
 
@@ -92,7 +95,7 @@ def _joint(result: Any, grid: Grid, keys: Sequence[Key]) -> Strip:
         for ax in axes.flat[len(keys) :]:
             ax.set_visible(False)
         for place, (ax, key) in enumerate(zip(axes.flat, keys, strict=False)):
-            mesh = ax.pcolormesh(boxes[key.group].T, norm=norm, cmap="Blues")
+            mesh = ax.pcolormesh(boxes[key.group].T, norm=norm, cmap=SHADES)
             ax.set(title=f"cluster {key.name}", box_aspect=1, xticks=[], yticks=[])
             outer = (place + n_columns >= len(keys), place % n_columns == 0)
             for side, axis, named in zip((ax.xaxis, ax.yaxis), grid.axes, outer, strict=False):
@@ -148,8 +151,9 @@ def strips(result: Any, style: str = "auto") -> list[Strip]:
 
 # %% ../../nbs/339_profiles.ipynb #d270690f
 def _stack(parts: Sequence[Strip], legend: dict[str, str], figure: Figure | None) -> Figure:
-    n_columns = 4 if max(map(len, legend)) > 16 else 5
-    heights = [0.1 + 0.2 * -(-len(legend) // n_columns), *(strip.height for strip in parts)]
+    n_rows = -(-len(legend) // min(5, max(1, 90 // (max(map(len, legend)) + 3))))
+    n_columns = -(-len(legend) // n_rows)
+    heights = [0.1 + 0.2 * n_rows, *(strip.height for strip in parts)]
     figure = sized(figure, sum(heights))
     top, *rest = figure.subfigures(len(heights), 1, height_ratios=heights, squeeze=False)[:, 0]
     patches = [Patch(color=colour) for colour in legend.values()]
@@ -165,7 +169,7 @@ def _stack(parts: Sequence[Strip], legend: dict[str, str], figure: Figure | None
 def plot_strips(result: Any, parts: Sequence[Strip], figure: Figure | None = None) -> Figure:
     """Strips under a legend of the clusters and their sizes."""
     sizes = [counted(size, "unit") if result.has_units else percent(size) for size in cluster_sizes(result)]
-    word = "cluster " * (len(sizes) <= 4)
+    word = "cluster " * (len(sizes) <= 3)
     return _stack(
         parts, {f"{word}{key.name}: {sizes[key.group]}": key.colour for key in _keys(result)}, figure
     )

@@ -24,6 +24,8 @@ def numbers(values: Iterable[float]) -> list[str]:
     finite = array[np.isfinite(array)]
     spread = np.ptp(finite) if finite.size else 0
     digits = int(np.clip(np.log10(np.abs(finite).max() / spread) + 2.5, 3, 12)) if spread else 3
+    if spread and finite.min() < 0:  # Zero is then no special place, and deserves no more digits.
+        array = array.round(2 - int(np.floor(np.log10(np.abs(finite).max()))))
     rounded = [float(f"{value:.{digits}g}") + 0.0 for value in array]
     return [
         "" if np.isnan(x) else f"{x:,.0f}" if 1e3 <= abs(x) < 1e12 and x % 1 == 0 else f"{x:.{digits}g}"
@@ -141,16 +143,16 @@ def _cells(partition: Any) -> str:
         counted(partition.n_cells - partition.missing, "cell")
         + " and one for missing readings" * partition.missing
     )
-    return f"{short(partition.name)} in {cells}"
+    return f"{short(partition.name)!r} in {cells}"
 
 
 def _meaning(result: Any) -> str:
     layout, partitions = result.layout, result.model.partitions_
     unit = f"Each {'column' if layout.units_in == 'columns' else 'row'} is a unit"
     if layout.per:
-        unit = f"Each {layout.per} of {short(layout.unit)} is a unit"
+        unit = f"Each {layout.per} in {short(layout.unit)!r} is a unit"
     elif layout.value is not None:
-        unit = f"Each value of {short(layout.unit)} is a unit"
+        unit = f"The rows that share a value of {short(layout.unit)!r} make a unit"
     elif result.readings is not None:
         unit = "Each sample is a unit"
     cells = _some([_cells(partition) for partition in partitions[:3]], len(partitions))
@@ -180,8 +182,8 @@ def _fit(model: Any) -> Iterator[str]:
     if model.agreement_ < 0.9:
         line += f" Other starts found different clusters (mean adjusted Rand index {model.agreement_:.2f})."
     yield line
-    if model.temperature_ >= 1.05:
-        yield f"Probabilities are softened by a temperature of {model.temperature_:.1f}, for evidence counted more than once."
+    if model.temperature_ >= 1.005:
+        yield f"Probabilities are softened by a temperature of {model.temperature_:.3g}, for evidence counted more than once."
 
 
 def _losses(units: Any) -> Iterator[str]:
