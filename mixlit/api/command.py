@@ -25,12 +25,13 @@ RESULTS = ("assignments.csv", "report.html", "model.npz")
 def _check_outputs(outputs: list[Path], inputs: list[Path]) -> None:
     """Refuse, before any work is done, outputs that are inputs or that have no place to go."""
     for output in outputs:
-        if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
+        target = output.resolve()
+        if target.exists() and any(path.exists() and target.samefile(path) for path in inputs):
             raise ValueError(f"writing {output} would overwrite an input file: choose another place with -o")
-        folder = next(parent for parent in output.absolute().parents if parent.exists())
-        if output.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
+        folder = next((parent for parent in target.parents if parent.exists()), target)
+        if target.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
             cause = (
-                "it is a folder" if output.is_dir() else f"{folder} is not a folder that can be written in"
+                "it is a folder" if target.is_dir() else f"{folder} is not a folder that can be written in"
             )
             raise ValueError(f"cannot write {output}: {cause}; choose another place with -o")
 

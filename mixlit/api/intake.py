@@ -15,6 +15,7 @@ import pandas as pd
 from ..data.entries import listed
 from ..data.files import read_file
 from ..data.histograms import Histograms
+from ..data.partitions import check_cells, check_depth
 from ..data.readings import Readings
 from ..data.tables import Layout
 from ..estimators.mixture import ProcessMixture
@@ -38,6 +39,8 @@ class Intake:
         """The units on cells chosen for them, ready for the model to be fitted."""
         if self.readings is not None:
             edges = "quantile" if edges is None else edges
+            if depth != "auto" and not joint:
+                check_cells(len(self.readings.columns) * 2 ** check_depth(depth))
             return Histograms.from_samples(
                 self.readings, depth=depth, edges=edges, missing=missing, joint=joint
             )

@@ -11,6 +11,7 @@ import numpy as np
 from .archive import Arrays
 from ..data.partitions import MAX_DEPTH, Categories, Grid, Intervals, Partition, check_cells
 from ..data.readings import MAX_JOINT
+from ..processes.gamma_family import ScaledProduct
 from ..processes.scaled_dirichlet import ScaledDirichlet
 from ..processes.tree import Tree
 from ..processes.tree_law import TreeLaw
@@ -93,13 +94,28 @@ def tree_from(taken: np.ndarray, sizes: Sequence[int]) -> Tree:
     return tree
 
 # %% ../../nbs/314_records.ipynb #bcb3bf81
+def _per_cell(law: ScaledDirichlet | ScaledProduct) -> np.ndarray:
+    """The shapes and the rates, shape (2, n_cells). Both are 1 for the cell of a partition that has no other."""
+    if isinstance(law, ScaledDirichlet):
+        return np.array([law.shapes, law.rates])
+    both = np.ones((2, law.n_cells))
+    for factor, cells in zip(law.laws, law.columns, strict=True):
+        both[:, cells] = _per_cell(factor)
+    return both
+
+
+def _scaled(shapes: np.ndarray, rates: np.ndarray, sizes: Sequence[int]) -> ScaledDirichlet | ScaledProduct:
+    columns = [cells for cells in np.split(np.arange(sum(sizes)), np.cumsum(sizes)[:-1]) if len(cells) > 1]
+    factors = [ScaledDirichlet(shapes[cells], rates[cells]) for cells in columns]
+    return factors[0] if len(sizes) == 1 else ScaledProduct(factors, columns, sum(sizes))
+
+
 def laws_record(laws: Sequence[Any], arrays: Arrays) -> str:
     """The name of the clusters' kind of law. Their parameters are put in `arrays`."""
-    arrays["shapes"] = np.array([law.shapes for law in laws])
     if isinstance(laws[0], TreeLaw):
-        arrays["branches"] = branches(laws[0].tree)
+        arrays["shapes"], arrays["branches"] = np.array([law.shapes for law in laws]), branches(laws[0].tree)
         return "dirichlet tree"
-    arrays["rates"] = np.array([law.rates for law in laws])
+    arrays["shapes"], arrays["rates"] = np.stack([_per_cell(law) for law in laws], axis=1)
     return "scaled dirichlet"
 
 
@@ -110,4 +126,4 @@ def read_laws(name: str, arrays: Arrays, n_laws: int, sizes: Sequence[int]) -> l
         return [TreeLaw(tree, shapes) for shapes in take(arrays, "shapes", float, n_laws, tree.n_edges)]
     require(name == "scaled dirichlet", f"kind of law, {name!r}")
     shapes, rates = (take(arrays, key, float, n_laws, sum(sizes)) for key in ("shapes", "rates"))
-    return [ScaledDirichlet(*pair) for pair in zip(shapes, rates, strict=True)]
+    return [_scaled(a, b, sizes) for a, b in zip(shapes, rates, strict=True)]

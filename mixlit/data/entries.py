@@ -13,8 +13,9 @@ import pandas as pd
 from scipy import sparse
 
 # %% auto #0
-__all__ = ['MISSING', 'MAX_COUNT', 'plain', 'listed', 'find', 'as_text', 'is_missing', 'matches', 'is_number', 'parse_numbers',
-           'is_numeric', 'to_numbers', 'place', 'to_times', 'to_matrix', 'is_whole', 'check_matrix']
+__all__ = ['MISSING', 'MAX_COUNT', 'MAX_ENTRIES', 'plain', 'listed', 'find', 'as_text', 'is_missing', 'matches', 'is_number',
+           'parse_numbers', 'is_numeric', 'to_numbers', 'place', 'to_times', 'check_entries', 'to_matrix', 'is_whole',
+           'check_matrix']
 
 # %% ../../nbs/303_entries.ipynb #b4c4161e
 def plain(name: Any) -> str:
@@ -194,6 +195,16 @@ def to_times(column: pd.Series, dayfirst: bool | None = None) -> tuple[np.ndarra
 
 # %% ../../nbs/303_entries.ipynb #1e62df9f
 MAX_COUNT = 10**12
+MAX_ENTRIES = 2**27
+
+
+def check_entries(n_rows: int, n_cells: int, rows: str = "units") -> None:
+    """Refuse to build a full table that is too large, before anything is allocated for it."""
+    if int(n_rows) * int(n_cells) > MAX_ENTRIES:
+        raise ValueError(
+            f"{n_rows:,} {rows} by {n_cells:,} cells are more than the limit of {MAX_ENTRIES:,} entries: "
+            f"use fewer cells or {rows}"
+        )
 
 
 def to_matrix(table: Any) -> Any:

@@ -16,6 +16,7 @@ from scipy import sparse
 
 from mixlit.data.entries import (
     as_text,
+    check_entries,
     check_matrix,
     find,
     is_missing,
@@ -570,6 +571,7 @@ def _arrange_long(layout: Layout, frame: pd.DataFrame, notes: list[str]) -> Arra
             f"unit {listed([names[rows[at]]])} has several rows for {listed([labels[columns[at]]])}: "
             "choose among them with where=, or name another column with unit="
         )
+    check_entries(len(names), len({*labels, *(layout.cells or ())}))
     counts = sparse.coo_array((readings.to_numpy(dtype=float)[:, 0], (rows, columns))).toarray()
     table = pd.DataFrame(counts, names.rename(layout.unit), list(labels))
     if layout.cells:
