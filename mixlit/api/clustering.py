@@ -6,7 +6,7 @@ from __future__ import annotations
 from dataclasses import fields
 from typing import Any
 
-from .intake import Intake, take_in
+from .intake import take_in
 from .result import Clustering
 from ..data.tables import Layout
 from ..estimators.mixture import ProcessMixture

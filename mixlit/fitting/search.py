@@ -4,7 +4,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import gammaln
@@ -110,7 +110,7 @@ class Search:
             firsts[-1][half] = np.arange(n + 1) == n
         return firsts
 
-    def moves(self, run: Run, n_moves: int = 3) -> list[np.ndarray]:
+    def moves(self, run: Run, n_moves: int = 6) -> list[np.ndarray]:
         """Memberships in which one class of `run` is given up to its neighbours, and another is split."""
         log_joint, n = self.log_joint(run), len(run.theta)
         second, labels = np.argsort(log_joint, axis=1)[:, -2:].T
@@ -136,7 +136,7 @@ class Search:
         for _ in range(n_rounds if len(run.theta) > 2 else 0):
             if not (moves := self.moves(run)):
                 break
-            rival = self.race(moves, heats=(3,))[0]
+            rival = self.race(moves, heats=(1, 3))[0]
             if np.subtract(*self.merits([rival, run])) < 1:
                 break
             self.advance([rival], self.max_iter)

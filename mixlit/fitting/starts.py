@@ -9,7 +9,6 @@ from functools import cached_property
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, ward
 from scipy.cluster.vq import vq
-from sklearn.cluster import kmeans_plusplus
 from sklearn.utils.extmath import randomized_svd
 
 # %% auto #0
@@ -50,12 +49,10 @@ def lloyd(points: np.ndarray, weights: np.ndarray, centres: np.ndarray, n_iter: 
 class Starts:
     """First partitions of some units, found in several views of them."""
 
-    WARD_UNITS = 600
-
     def __init__(self, views: Callable[[], Sequence[np.ndarray]], weights: np.ndarray) -> None:
         self.weights, self._make_views = weights, views
         self._points: dict[int, np.ndarray] = {}
-        self._dendrograms: dict[int, np.ndarray] = {}
+        self._dendrograms: dict[tuple[int, bytes], np.ndarray] = {}
 
     @cached_property
     def _views(self) -> Sequence[np.ndarray]:
@@ -66,29 +63,28 @@ class Starts:
             self._points[view] = principal(self._views[view])
         return self._points[view]
 
-    def by_ward(self, view: int, n_classes: int) -> np.ndarray:
-        """Cut Ward's tree of the first units, and give every unit to the nearest centroid."""
-        points, some = self.points(view), slice(max(self.WARD_UNITS, n_classes))
-        if view not in self._dendrograms or n_classes > self.WARD_UNITS:
-            self._dendrograms[view] = ward(points[some])
-        labels = fcluster(self._dendrograms[view], n_classes, "maxclust") - 1
-        return lloyd(points, self.weights, centroids(points[some], self.weights[some], labels, n_classes), 1)
-
-    def by_k_means(self, view: int, n_classes: int, rng: np.random.Generator) -> np.ndarray:
+    def by_ward(self, view: int, n_classes: int, some: np.ndarray, n_iter: int) -> np.ndarray:
+        """Cut Ward's tree of `some` units, and let k-means carry its classes over to all of them."""
         points = self.points(view)
-        centres, _ = kmeans_plusplus(points, n_classes, random_state=int(rng.integers(2**31)))
-        return lloyd(points, self.weights, centres, 10)
+        key = view, some.tobytes()
+        if key not in self._dendrograms:
+            self._dendrograms[key] = ward(points[some])
+        labels = fcluster(self._dendrograms[key], n_classes, "maxclust") - 1
+        return lloyd(
+            points, self.weights, centroids(points[some], self.weights[some], labels, n_classes), n_iter
+        )
 
     def draw(self, n_classes: int, n_starts: int, rng: np.random.Generator) -> list[np.ndarray]:
         """Memberships from Ward's method in each view, then from k-means in each in turn. Repeats are dropped."""
         if n_classes == 1:
             return [np.ones((len(self.weights), 1))]
-        found, n_views = {}, len(self._views)
+        found, n_views, n_units = {}, len(self._views), len(self.weights)
         for number in range(n_starts):
-            view = number % n_views
-            labels = (
-                self.by_ward(view, n_classes) if number < n_views else self.by_k_means(view, n_classes, rng)
-            )
+            if number < n_views:
+                labels = self.by_ward(number, n_classes, np.arange(min(n_units, max(600, n_classes))), 1)
+            else:
+                some = rng.permutation(n_units)[: max(min(40 + 10 * n_classes, n_units // 2), n_classes)]
+                labels = self.by_ward(number % n_views, n_classes, some, 6)
             found[np.unique(labels, return_index=True)[1][labels].tobytes()] = memberships(labels, n_classes)
         return list(found.values())
 

@@ -12,6 +12,7 @@ import pandas as pd
 from scipy import sparse
 from scipy.special import digamma, gammaln
 
+from .knots import on_knots
 from .tree import Tree
 
 # %% auto #0
@@ -133,11 +134,9 @@ def _ones(log_size: int) -> np.ndarray:
 class CountBlock:
     """Units with counts, laid out on a tree. The counts may be a sparse array."""
 
-    def __init__(self, tree: Tree, counts: Any) -> None:
-        roots = np.flatnonzero(tree.parent < 0)
-        cells = sparse.vstack([tree.members, (tree.node == roots[:, None]) @ tree.members], format="csr")
-        columns, n_slots = np.r_[np.arange(tree.n_edges), tree.n_edges + roots], tree.n_edges + tree.n_nodes
-        sums = counts.astype(np.int64) @ cells.T.astype(np.int64)
+    def __init__(self, tree: Tree, counts: Any, rough: bool = False) -> None:
+        (columns, cells), n_slots = tree.counted, tree.n_edges + tree.n_nodes
+        sums = counts.astype(np.int64, copy=False) @ cells
         if sparse.issparse(sums):
             sums = sparse.csr_array(sums)
             keys, ends = sums.data * n_slots + columns[sums.indices], sums.indptr
@@ -148,24 +147,29 @@ class CountBlock:
                 np.r_[0, np.count_nonzero(sums, axis=1).cumsum()],
             )
         pair, keys = pd.factorize(keys)
-        ones = _ones(len(pair).bit_length())[: len(pair)]
-        self.design = sparse.csr_array(
-            (ones, pair.astype(np.int32), ends.astype(np.int32)), (counts.shape[0], len(keys))
+        ones, shape = _ones(len(pair).bit_length())[: len(pair)], (counts.shape[0], len(keys))
+        self.design = sparse.csr_array((ones, pair.astype(np.int32), ends.astype(np.int32)), shape)
+        blend, (count, column) = None, np.divmod(keys, n_slots)
+        if rough and 100 * len(keys) > len(pair):
+            blend, column, count = on_knots(column, count)
+        self.terms = terms = Terms(tree, column, count)
+        to_terms = sparse.csr_array(
+            (terms.sign, terms.pair, np.arange(len(terms.pair) + 1)), (len(terms.pair), len(count))
         )
-        self.terms = terms = Terms(tree, keys % n_slots, keys // n_slots)
-        self.to_pairs = sparse.csr_array(
-            (terms.sign, (terms.pair, np.arange(len(terms.pair)))), (len(keys), len(terms.pair))
-        )
-        self.factorials = self.to_pairs @ gammaln(terms.count + 1)
-        self._transposed = self.design.T
+        self.factorials = gammaln(terms.count + 1)[:, None]
+        self.steps = [self.design, to_terms.T] if blend is None else [self.design, blend, to_terms.T]
+        self._back = [step.T for step in self.steps]
 
     def log_prob(self, shapes: np.ndarray) -> np.ndarray:
         """Log-probabilities, shape (n_units, n_laws)."""
-        table = self.to_pairs @ self.terms.rises(shapes).T - self.factorials[:, None]
-        return np.asfortranarray(self.design @ table)
+        table = np.subtract(self.terms.rises(shapes).T, self.factorials, order="C")
+        for step in self.steps[::-1]:
+            table = step @ table
+        return np.asfortranarray(table)
 
     def summarise(self, weights: np.ndarray) -> CountSummary:
         """Reduce the units, given their weights in each law, shape (n_units, n_laws)."""
-        per_term = np.take((self._transposed @ weights).T, self.terms.pair, axis=1) * self.terms.sign
-        cost = 50 * len(self.terms.pair) / max(1, self.design.nnz)
-        return CountSummary(self.terms, weights.sum(axis=0), per_term, cost)
+        total, cost = weights.sum(axis=0), 50 * len(self.terms.pair) / max(1, self.design.nnz)
+        for step in self._back:
+            weights = step @ weights
+        return CountSummary(self.terms, total, np.ascontiguousarray(weights.T), cost)

@@ -45,7 +45,7 @@ class SplitPrior:
     def around(cls, nodes: Nodes, pooled: np.ndarray) -> SplitPrior:
         """The prior of a class, given the shapes of the pooled law."""
         concentration = nodes.node_sums(pooled)
-        strength = (P["c"] * concentration + P["k"] * nodes.degree)[nodes.node]
+        strength = (P["c"] * concentration + P["k"])[nodes.node]
         return cls(
             nodes,
             strength * pooled / concentration[nodes.node] + P["floor"],
@@ -67,4 +67,4 @@ class SplitPrior:
 
 
 Prior = GammaPrior | SplitPrior
-P = {"c": 1.0, "k": 0.5, "floor": 0.1, "up": 0.4, "w": 0.5}
+P = {"c": 0.5, "k": 1, "floor": 0.1, "up": 0.5, "w": 1}

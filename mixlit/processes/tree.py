@@ -107,6 +107,13 @@ class Tree(Nodes):
         members = sparse.csr_array((np.ones(len(cells)), (edges, cells)), shape=(n_edges, len(leaf)))
         return cls(node, members, parent, levels, variable, leaf)
 
+    @cached_property
+    def counted(self) -> tuple[np.ndarray, sparse.csc_array]:
+        """The edges, then the roots, numbered as edges followed by nodes; and the cells under each, as columns."""
+        roots = np.flatnonzero(self.parent < 0)
+        cells = sparse.vstack([self.members, (self.node == roots[:, None]) @ self.members], format="csr")
+        return np.r_[np.arange(self.n_edges), self.n_edges + roots], cells.T.astype(np.int64)
+
     def edge_sums(self, per_cell: Any) -> Any:
         """Sum each row over the cells under each edge; a sparse array stays sparse."""
         return per_cell @ self.members.T

@@ -9,10 +9,13 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from scipy.cluster.hierarchy import ward
+from scipy.spatial.distance import squareform
 from scipy.special import digamma
+from sklearn.metrics import euclidean_distances
 
 from ..data.histograms import Histograms
-from ..data.partitions import Categories, Intervals
+from ..data.partitions import Categories, Intervals, halving_levels
 from .design import CountBlock, MassBlock
 from .newton import Objective
 from .priors import GammaPrior, Prior, SplitPrior
@@ -21,31 +24,50 @@ from .tree_law import TreeLaw
 from .tying import Tying
 
 # %% auto #0
-__all__ = ['HOOK', 'nest', 'lay_out', 'TreeFamily']
+__all__ = ['MOST_BY_WARD', 'category_nesting', 'nest', 'lay_out', 'TreeFamily']
 
 # %% ../../nbs/176_families.ipynb #b901d0a9
-HOOK: dict = {}
+MOST_BY_WARD = 1000
+
+
+def category_nesting(profiles: Any, order: np.ndarray) -> np.ndarray:
+    """A binary nesting of categories, from the columns of `profiles` and a numbering that breaks ties."""
+    n_cells, size = len(order), np.asarray((profiles * profiles).sum(axis=0), dtype=np.float32)
+    ranked = np.lexsort((order, -size))
+    common, rare = ranked[:MOST_BY_WARD], ranked[MOST_BY_WARD:]
+    columns = profiles[:, common].T
+    columns = columns.toarray() if sparse.issparse(columns) else columns
+    children = ward(squareform(euclidean_distances(columns).astype(np.float32), checks=False))[:, :2].astype(
+        int
+    )
+    # Lay the leaves out from left to right. Each merge is then a cut of that row, one level below the cut above it.
+    sizes = np.ones(2 * len(common) - 1, dtype=int)
+    for node, pair in enumerate(children, start=len(common)):
+        sizes[node] = sizes[pair].sum()
+    first, level, cut_levels = np.zeros_like(sizes), np.ones_like(sizes), np.empty(len(common) - 1, dtype=int)
+    for node, (left, right) in reversed(list(enumerate(children, start=len(common)))):
+        first[[left, right]], level[[left, right]] = (first[node], first[node] + sizes[left]), level[node] + 1
+        cut_levels[first[right] - 1] = level[node]
+    if len(rare):
+        cut_levels = np.r_[cut_levels + 1, 1, halving_levels(len(rare)) + 1]
+    place = np.empty(n_cells, dtype=int)
+    place[common], place[rare] = first[: len(common)], np.arange(len(common), n_cells)
+    return Intervals("", np.arange(n_cells + 1), cut_levels).nesting()[:, place]
 
 
 def nest(histograms: Histograms, weights: np.ndarray) -> list[np.ndarray]:
-    """A binary nesting for each partition: its own or, for categories, one by abundance."""
-    abundance, nestings = weights @ histograms.masses, []
+    """A binary nesting for each partition: its own or, for categories, one that suits the units."""
+    nestings = [partition.nesting() for partition in histograms.partitions]
     for j, partition in enumerate(histograms.partitions):
-        if isinstance(partition, Categories):
-            if "nest" in HOOK:
-                nestings.append(HOOK["nest"](histograms.masses))
-                continue
-            rounded = abundance[histograms.variable == j].astype(np.float32)
-            rank = np.argsort(np.lexsort((partition.order, -rounded)))
-            nestings.append(Intervals.from_edges(np.arange(len(rank) + 1)).nesting()[:, rank])
-        else:
-            nestings.append(partition.nesting())
+        if isinstance(partition, Categories) and partition.n_cells > 2:
+            masses = sparse.diags_array(weights) @ histograms.masses[:, histograms.variable == j]
+            nestings[j] = category_nesting(masses**0.5, partition.order)
     return nestings
 
 # %% ../../nbs/176_families.ipynb #90dc2e2a
-def lay_out(tree: Tree, histograms: Histograms, exact: bool) -> CountBlock | MassBlock:
+def lay_out(tree: Tree, histograms: Histograms, exact: bool, rough: bool = False) -> CountBlock | MassBlock:
     """The units as a block on the tree: of exact masses, or of counts."""
-    return MassBlock(tree, histograms.log_masses) if exact else CountBlock(tree, histograms.counts)
+    return MassBlock(tree, histograms.log_masses) if exact else CountBlock(tree, histograms.counts, rough)
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +111,7 @@ class TreeFamily:
         if not histograms.exact:  # counts cannot show a concentration much above their total
             centre += tree.node_sums(tree.edge_sums(weights @ histograms.counts)) / weights.sum()
         faint = SplitPrior(free, np.full(tree.n_edges, 0.25), np.log(centre), width=2.0)
-        summary = lay_out(tree, histograms, histograms.exact).summarise(weights[:, None])
+        summary = lay_out(tree, histograms, histograms.exact, rough=True).summarise(weights[:, None])
         start = np.log(mean * tree.degree[tree.node])[None]
         pooled = np.exp(Objective(free, faint, [summary]).climb(start, max_steps=60, tol=1e-5)[0])
         law = (
@@ -133,7 +155,7 @@ class TreeFamily:
         return self.tying.n_edges
 
     def prepare(self, units: Histograms) -> CountBlock | MassBlock:
-        return lay_out(self.tree, units, self.exact)
+        return lay_out(self.tree, units, self.exact, rough=True)
 
     def log_prob(self, block: CountBlock | MassBlock, theta: np.ndarray) -> np.ndarray:
         return block.log_prob(self.tying.expand(np.exp(theta)))
