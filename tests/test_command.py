@@ -92,8 +92,8 @@ def test_names_stay_text_and_predict_repeats_the_assignments(capsys):
 
 
 def test_flags_reach_the_library(plain_report):
-    flags = "--drop b --where site=!NA --where site=!007 --family dirichlet --algorithm em --ordered no --seed 5 -k 1-3"
-    assert main(["cluster", "wide.csv", *flags.split()]) == 0
+    flags = "--drop b --where site=!NA --where site=!007 --family dirichlet --algorithm em --ordered no"
+    assert main(["cluster", "wide.csv", *flags.split(), "--seed", "5", "-k", "1-3"]) == 0
     saved = mixlit.load("mixlit-results/model.npz")
     expected = {
         "family": "dirichlet",

@@ -1,4 +1,4 @@
-"""Requests beyond the limits are refused before they allocate: one process tries them all, under a memory cap."""
+"""Requests beyond the limits are refused before they allocate, as a memory cap shows."""
 
 import json
 import re
@@ -23,7 +23,7 @@ CAUSES = {
     "cluster(readings, 21)": "21 clusters cannot be made of 20 units",
     "cluster(readings, parameter_depth=40)": "from 0 to 20",
     "cluster([[10**15, 1], [1, 2]])": "counts",
-    "cluster(diagonal, unit='unit', bins='cell', value='n')": "100,000 units by 100,000 cells are more than the limit",
+    "cluster(diagonal, unit='unit', bins='cell', value='n')": "20,000 units by 20,000 cells are more",
     "mixlit.DyadicBinner(depth=40).fit(readings)": "from 0 to 20",
     "mixlit.DirichletProcess(1).sample(1, 40)": "from 0 to 20",
     "mixlit.KraftProcess().sample(1, 40)": "from 0 to 20",
@@ -38,7 +38,7 @@ import mixlit
 from mixlit import cluster, load
 
 folder, readings = sys.argv[1], np.random.default_rng(0).normal(size=(20, 30, 12))
-diagonal = pd.DataFrame({"unit": np.arange(10**5), "cell": np.arange(10**5), "n": 1})
+diagonal = pd.DataFrame({"unit": np.arange(20_000), "cell": np.arange(20_000), "n": 1})
 size = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
 resource.setrlimit(resource.RLIMIT_DATA, (size + 2**28,) * 2)
 outcomes = {}
