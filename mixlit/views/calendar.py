@@ -63,7 +63,7 @@ class Calendar:
 
     @classmethod
     def _years(cls, times: pd.DatetimeIndex, step: float) -> Calendar:
-        first, days = times.year.min(), times.dayofyear.to_numpy() - 1
+        first, days = times.year.min(), times.day_of_year.to_numpy() - 1
         rows = times.year.to_numpy() - first
         n_years = rows.max() + 1
         names = {row + 0.5: str(first + row) for row in range(0, n_years, -(-n_years // 10))}
@@ -74,7 +74,7 @@ class Calendar:
         elif n_years > 6:
             columns, n_columns = days, 366
         else:
-            weekdays = times.dayofweek.to_numpy()
+            weekdays = times.day_of_week.to_numpy()
             rows, columns, n_columns = 8 * rows + weekdays, (days - weekdays + 6) // 7, 54
             names = {}
             for year in range(n_years):

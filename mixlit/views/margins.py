@@ -36,7 +36,7 @@ def _spread(shares: np.ndarray, knots: np.ndarray) -> np.ndarray:
 
 def _count(rows: np.ndarray, values: np.ndarray, n_rows: int, points: np.ndarray) -> np.ndarray:
     """For each row, the number of its readings below each point, and then up to it, in turn."""
-    rows, values = rows[~np.isnan(values)], values[~np.isnan(values)].clip(points[0], points[-1])
+    rows, values = rows[~np.isnan(values)], values[~np.isnan(values)]
     after = np.searchsorted(points, values)
     places = (rows * len(points) + after) * 2 + (points[after] == values)
     return np.bincount(places, minlength=n_rows * 2 * len(points)).reshape(n_rows, -1).cumsum(axis=1)
@@ -180,7 +180,9 @@ def _observed(result: Any, groups: Sequence[np.ndarray], weights: np.ndarray) ->
             continue
         knots = _knots(axis)
         if readings is not None and axis.name in readings.columns and axis.quantiles is not None:
-            points, values = _with_tails(np.unique(knots)), readings.columns[axis.name][kept]
+            values = readings.columns[axis.name][kept]
+            ends = np.nanmin(values, initial=knots.min()), np.nanmax(values, initial=knots.max())
+            points = _with_tails(np.union1d(knots, ends))
             owners = position[readings.codes[kept]].astype(np.int64)
             knots, sums = points.repeat(2), _count(owners, values, len(rows), points)
         else:

@@ -62,7 +62,7 @@ def _edges(margin: Margin) -> np.ndarray:
     """The edges. The end cells stop at their readings; one that holds a single value is centred on it."""
     edges, quantiles = margin.cells.edges.copy(), margin.cells.quantiles
     if quantiles is not None:
-        edges[[0, -1]] = quantiles[0, 0], np.nextafter(quantiles[-1, -1], np.inf)
+        edges[[0, -1]] = margin.knots[0], np.nextafter(margin.knots[-1], np.inf)
         for end, inner in ((0, 1), (-1, -2)):
             if np.ptp(quantiles[end]) == 0 and len(edges) > 2:
                 gap = abs(edges[end] - edges[inner]) or np.ptp(edges) / len(edges)
@@ -132,8 +132,8 @@ def draw_density(ax: Axes, margin: Margin, keys: Sequence[Key]) -> None:
         band, line = _band(densities(margin, margin.members[key.group])[1]), heights[key.group]
         base, scale = 0.0, 1.0
         if stacked:
-            base, scale = -place, 0.9 / (np.nan_to_num(np.r_[line, band[1], heights[-1]]).max() or 1)
-            ax.plot(x, base + scale * heights[-1].repeat(2), color="0.6", linewidth=0.6)
+            base, scale = -place, 0.9 / (np.nan_to_num(np.r_[line, band[1]]).max() or 1)
+            ax.plot(x, base + (scale * heights[-1]).clip(max=0.95).repeat(2), color="0.6", linewidth=0.6)
         low, high = base + scale * band.repeat(2, axis=1)
         ax.fill_between(x, low, high, color=key.colour, alpha=0.3 if stacked else 0.18, linewidth=0)
         ax.plot(x, base + scale * line.repeat(2), color=key.colour, linewidth=1.1 if stacked else 1.6)

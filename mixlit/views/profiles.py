@@ -33,7 +33,7 @@ from .style import cluster_colours, styled
 from .summary import counted, numbers, percent, short
 
 # %% auto #0
-__all__ = ['STYLES', 'MOST_VARIABLES', 'Strip', 'strips', 'plot_strips', 'plot_clusters', 'plot_unit']
+__all__ = ['STYLES', 'MOST_VARIABLES', 'Strip', 'strips', 'plot_strips', 'plot_clusters', 'plot_unit', 'plot_readings']
 
 # %% ../../nbs/339_profiles.ipynb #0f730a3c
 STYLES = ("auto", "density", "exceedance", "heatmap", "calendar")
@@ -200,3 +200,25 @@ def plot_unit(result: Any, row: int, figure: Figure | None = None) -> Figure:
     return _stack(
         parts, {f"cluster {own.name}": own.colour, f"unit {short(result.labels.index[row])}": "black"}, figure
     )
+
+# %% ../../nbs/339_profiles.ipynb #271e5480
+@styled
+def plot_readings(result: Any, rows: Sequence[int], figure: Figure | None = None) -> Figure:
+    """Draw the readings of the most telling variable, in the order given, for the units at positions `rows`."""
+    readings, keys = result.readings, _keys(result)
+    name = next(iter(readings.columns))
+    if len(readings.columns) > 1:
+        name = most_telling(margins(result), 1)[0].cells.name
+    n_rows = -(-len(rows) // 4)
+    figure = sized(figure, 0.5 + 1.3 * n_rows)
+    axes = figure.subplots(n_rows, -(-len(rows) // n_rows), sharey=True, squeeze=False)
+    for ax in axes.flat[len(rows) :]:
+        ax.set_visible(False)
+    for ax, row in zip(axes.flat, rows, strict=False):
+        key, values = keys[result.labels.iloc[row]], readings.columns[name][readings.codes == row][:5000]
+        ax.plot(values, color=key.colour, linewidth=0.7, marker="." if len(values) < 60 else "")
+        ax.set_title(f"{key.name}: {short(readings.units[row], 16)}", size=9)
+        ax.locator_params(nbins=3)
+    figure.supxlabel("readings, in the order given", size=9.5)
+    figure.supylabel(short(name, 20), size=9.5)
+    return figure

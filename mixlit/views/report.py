@@ -14,14 +14,16 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from .. import __version__
+from .calendar import Calendar, unit_times
 from .figures import to_png
-from .profiles import plot_strips, strips
+from .profiles import plot_readings, plot_strips, strips
 from .selection import plot_selection
 from .style import cluster_colours
 from mixlit.views.summary import (
     CRITERION_NAMES,
     TEMPLATES,
     cluster_table,
+    counted,
     headline,
     percent,
     short,
@@ -47,6 +49,11 @@ class Section:
     def source(self) -> str:
         return f"data:image/png;base64,{b64encode(self.image).decode()}"
 
+    @property
+    def width(self) -> int:
+        """The width on the page, such that all the figures have text of one size."""
+        return int.from_bytes(self.image[16:20]) * 3 // 4
+
 
 _PAGE = """<!doctype html>
 <html lang="en">
@@ -64,7 +71,7 @@ h2 { font-size: 1.2rem; margin: 2.2rem 0 .4rem; padding-top: .8rem; border-top: 
 ul { padding-left: 1.2rem; }
 nav a { margin-right: .9rem; color: #0072b2; display: inline-block; }
 nav, ul, footer { font-size: .9rem; }
-img { width: 100%; height: auto; margin: .5rem 0; }
+img { max-width: 100%; height: auto; margin: .5rem 0; }
 .wide { overflow-x: auto; }
 table { border-collapse: collapse; font-size: .9rem; font-variant-numeric: tabular-nums; margin: .5rem 0; }
 th, td { padding: .25rem .6rem; text-align: right; vertical-align: top; border-bottom: 1px solid #e6e6e6; }
@@ -75,7 +82,10 @@ td.long { white-space: normal; min-width: 14rem; }
 i { display: inline-block; width: .75em; height: .75em; margin-right: .4em; border-radius: 2px; }
 summary { cursor: pointer; color: #0072b2; }
 footer { margin: 2.5rem 0 1rem; color: #666; }
-@media (max-width: 30rem) { th, td { padding: .25rem .35rem; } table { font-size: .8rem; } }
+@media (max-width: 30rem) {
+  body { padding: .6rem; font-size: 15px; } h1 { font-size: 1.4rem; }
+  nav, table { font-size: .78rem; } th, td { padding: .25rem .3rem; }
+}
 @media print { nav { display: none; } img, tr { break-inside: avoid; } i { print-color-adjust: exact; } }
 </style>
 </head>
@@ -87,7 +97,7 @@ footer { margin: 2.5rem 0 1rem; color: #666; }
 <section id="part-{{ loop.index }}">
 <h2>{{ section.title }}</h2>
 {% if section.text %}<p>{{ section.text }}</p>{% endif %}
-{% if section.image %}<img src="{{ section.source }}" alt="{{ section.alt }}">{% endif %}
+{% if section.image %}<img src="{{ section.source }}" width="{{ section.width }}" alt="{{ section.alt }}">{% endif %}
 {% if section.table is not none %}
 {% set names = section.table.columns.tolist() %}
 {% if section.folded %}<details><summary>Show the table</summary>{% endif %}
@@ -139,6 +149,73 @@ def _selection(model: Any) -> Iterator[Section]:
         yield Section("How many clusters", text, image, alt, figures.reset_index(), folded=True)
 
 
+def _differences(result: Any) -> Section:
+    text = (
+        "The intervals or categories that best tell the clusters apart, the most telling first."
+        " Where an interval is given as part of another, the share is of the readings in that other."
+    )
+    alt = "The most telling intervals or categories, with each cluster's share of them."
+    return Section("Where they differ", text, to_png(result.plot_differences()), alt)
+
+
+def _typical(result: Any, among: Any, scope: str) -> Section:
+    typical, image = among.typical(), b""
+    names = pd.Series(_names(typical.index), typical["cluster"]).groupby("cluster").agg(", ".join)
+    if result.readings is not None and len(typical):
+        rows = result.labels.index.get_indexer(typical.drop_duplicates("cluster").index[:12])
+        image = to_png(plot_readings(result, rows, Figure()))
+    text = f"The units that suit their cluster best{scope}."
+    alt = "The readings of the most typical unit of each cluster, in order."
+    return Section("Typical units", text, image, alt, names.rename("typical units").reset_index())
+
+
+def _listing(title: str, text: str, scores: pd.DataFrame, more: dict[str, pd.Series]) -> Section:
+    columns = {"cluster": scores["cluster"], "probability": scores["probability"].map(percent)} | more
+    table = pd.DataFrame(
+        {"unit": _names(scores.index)} | {name: list(column) for name, column in columns.items()}
+    )
+    first = " The first ten are listed." * (len(table) > 10)
+    return Section(title, text + first, table=table.head(10) if len(table) else None)
+
+
+def _sample(result: Any) -> tuple[Any, str]:
+    """The result on at most `MOST_UNITS` units, and the words that say so."""
+    if not result.has_units or len(result.labels) <= MOST_UNITS:
+        return result, ""
+    rows = np.sort(np.random.default_rng(0).choice(len(result.labels), MOST_UNITS, replace=False))
+    return result.apply(result.histograms[rows]), f", in a sample of {MOST_UNITS:,}"
+
+
+def _doubts(among: Any, scope: str) -> Iterator[Section]:
+    if among.model.n_components_ > 1:
+        close = among.borderline(None)
+        text = f"{counted(len(close), 'unit')} with a probability under 90%{scope}, the least certain first."
+        text = text if len(close) else f"Every unit has a probability of at least 90%{scope}."
+        yield _listing("Borderline units", text, close, {"runner-up": close["runner_up"]})
+    odd = among.outliers(None)
+    text = (
+        f"{counted(len(odd), 'unit')} too unusual for any cluster{scope}. Surprise is in standard deviations."
+    )
+    text = text if len(odd) else f"No unit is more unusual than chance allows{scope}."
+    yield _listing("Outliers", text, odd, {"surprise": odd["surprise"].map("{:.1f}".format)})
+    text = f"Real units against units simulated from the model{scope}. Where they part, the model misses something."
+    yield Section(
+        "Does the model fit?",
+        text,
+        to_png(among.check()),
+        "The shares and surprises of real and simulated units.",
+    )
+
+
+def _transitions(result: Any) -> Iterator[Section]:
+    if result.model.n_components_ > 1 and Calendar.of(units := result.labels.index):
+        text = "Which cluster follows which. If time did not matter, every row would look like the last."
+        image = to_png(result.plot_transitions(unit_times(units)))
+        yield Section(
+            "From one date to the next", text, image, "The share of steps from each cluster to each."
+        )
+
+
 def _assignments(result: Any) -> Section:
     labels, proba = result.labels.iloc[:MOST_UNITS], result.proba.iloc[:MOST_UNITS].max(axis=1)
     table = pd.DataFrame(
@@ -150,9 +227,16 @@ def _assignments(result: Any) -> Section:
 
 def sections(result: Any) -> Iterator[Section]:
     """The sections that apply to a `Clustering`."""
+    among, scope = _sample(result)
     yield _clusters(result)
+    if result.has_units:
+        yield _typical(result, among, scope)
+    if result.model.n_components_ > 1:
+        yield _differences(result)
     yield from _selection(result.model)
     if result.has_units:
+        yield from _transitions(result)
+        yield from _doubts(among, scope)
         yield _assignments(result)
 
 

@@ -3,6 +3,8 @@
 # %% ../../nbs/346_selection.ipynb #569b7d1e
 from __future__ import annotations
 
+from typing import Any
+
 import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
@@ -36,7 +38,12 @@ def plot_selection(table: pd.DataFrame, chosen: int, figure: Figure | None = Non
     for j, (column, name) in enumerate(CRITERION_NAMES.items()):
         if column in table and table[column].notna().any():
             scores, label = table[column], f"{name}: K = {table[column].idxmax()}"
-            marks = {"marker": "osD^v"[j], "markersize": 8 - j, "markerfacecolor": "white", "clip_on": False}
+            marks: dict[str, Any] = {
+                "marker": "osD^v"[j],
+                "markersize": 8 - j,
+                "markerfacecolor": "white",
+                "clip_on": False,
+            }
             ax.plot(table.index, scores.max() - scores, color=f"C{j}", linewidth=1.4, label=label, **marks)
     ax.set_yscale("symlog", linthresh=10)
     ax.set_ylim(max(12, 1.5 * ax.dataLim.y1), -1)

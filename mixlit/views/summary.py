@@ -25,7 +25,7 @@ def numbers(values: Iterable[float]) -> list[str]:
     spread = np.ptp(finite) if finite.size else 0
     digits = int(np.clip(np.log10(np.abs(finite).max() / spread) + 2.5, 3, 12)) if spread else 3
     if spread and finite.min() < 0:  # Zero is then no special place, and deserves no more digits.
-        array = array.round(2 - int(np.floor(np.log10(np.abs(finite).max()))))
+        array = array.round(digits - 1 - int(np.floor(np.log10(np.abs(finite).max()))))
     rounded = [float(f"{value:.{digits}g}") + 0.0 for value in array]
     return [
         "" if np.isnan(x) else f"{x:,.0f}" if 1e3 <= abs(x) < 1e12 and x % 1 == 0 else f"{x:.{digits}g}"
@@ -136,24 +136,24 @@ def _cells(partition: Any) -> str:
     if isinstance(partition, Categories):
         return f"{partition.n_cells:,} categories with no order"
     if isinstance(partition, Grid):
-        return f"{short(partition.name, 60)} jointly in {' × '.join(map(str, partition.shape))} cells"
+        return f"'{short(partition.name, 60)}' jointly in {' × '.join(map(str, partition.shape))} cells"
     if partition.headers:
         return f"{counted(partition.n_cells, 'ordered bin')}, from {short(partition.headers[0])} to {short(partition.headers[-1])}"
     cells = (
         counted(partition.n_cells - partition.missing, "cell")
         + " and one for missing readings" * partition.missing
     )
-    return f"{short(partition.name)!r} in {cells}"
+    return f"'{short(partition.name)}' in {cells}"
 
 
 def _meaning(result: Any) -> str:
     layout, partitions = result.layout, result.model.partitions_
     unit = f"Each {'column' if layout.units_in == 'columns' else 'row'} is a unit"
     if layout.per:
-        unit = f"Each {layout.per} in {short(layout.unit)!r} is a unit"
+        unit = f"Each {layout.per} in '{short(layout.unit)}' is a unit"
     elif layout.value is not None:
-        unit = f"The rows that share a value of {short(layout.unit)!r} make a unit"
-    elif result.readings is not None:
+        unit = f"The rows that share a value of '{short(layout.unit)}' make a unit"
+    elif getattr(partitions[0], "quantiles", None) is not None or result.readings is not None:
         unit = "Each sample is a unit"
     cells = _some([_cells(partition) for partition in partitions[:3]], len(partitions))
     return f"{unit}, read as {result.model.kind_}: {cells}."
@@ -180,7 +180,7 @@ def _fit(model: Any) -> Iterator[str]:
         state = "ran (it wanders, and does not converge)"
     line = f"{model.family.title()} mixture; {model.algorithm.upper()} {state} in {counted(model.n_iter_, 'iteration')}."
     if model.agreement_ < 0.9:
-        line += f" Other starts found different clusters (mean adjusted Rand index {model.agreement_:.2f})."
+        line += f" Other starts agree only in part (mean adjusted Rand index {model.agreement_:.2f})."
     yield line
     if model.temperature_ >= 1.005:
         yield f"Probabilities are softened by a temperature of {model.temperature_:.3g}, for evidence counted more than once."
