@@ -275,12 +275,14 @@ class Histograms:
     def draw(self, draws: ArrayLike, random_state: int | np.random.Generator | None = None) -> Histograms:
         """Counts of `draws` readings from each unit's masses: one number, or one per unit and variable."""
         rng, masses, variable = np.random.default_rng(random_state), np.exp(self.log_masses), self.variable
-        sizes = np.broadcast_to(np.asarray(draws, dtype=np.int64).T, (len(self.partitions), len(self)))
-        blocks = [masses[:, variable == j] for j in range(len(sizes))]
-        counts = [
-            rng.multinomial(size * block.any(axis=1), block)
-            for size, block in zip(sizes, blocks, strict=True)
-        ]
+        sizes, counts = (
+            np.broadcast_to(np.asarray(draws, dtype=np.int64).T, (len(self.partitions), len(self))),
+            [],
+        )
+        for j, partition in enumerate(self.partitions):
+            order = partition.nesting()[-1]  # for categories, an order that is not that of the columns
+            block = masses[:, variable == j][:, np.argsort(order)]
+            counts.append(rng.multinomial(sizes[j] * block.any(axis=1), block)[:, order])
         return Histograms(np.hstack(counts), self.partitions, self.units)
 
     def flags(self) -> pd.DataFrame:

@@ -20,7 +20,7 @@ from ..data.histograms import Histograms
 from .inputs import checked_weights, new_units, training_units
 from .options import make_family, make_plan, progress_bar
 from ..fitting.blocks import block_rows, in_blocks, polish, threaded_map
-from ..fitting.choosing import Candidate, table
+from ..fitting.choosing import Candidate, agreement, table
 from ..fitting.loop import Run
 from ..fitting.rules import Rule, posterior
 from ..fitting.sample import Sample, sample_size
@@ -181,7 +181,7 @@ class ProcessMixture(DensityMixin, BaseEstimator):
         self.form_ = chosen.sample.units.form
         self.parameter_depth_, self.n_parameters_ = search.data.family.parameter_depth, chosen.n_parameters
         self.trace_, self.n_iter_, self.n_rescues_ = np.array(run.trace), len(run.trace) - 1, run.rescues
-        self.agreement_ = chosen.agreement
+        self.agreement_ = agreement(search, [chosen.run, *chosen.rivals])
         self.converged_ = run.converged and len(np.unique(run.theta.round(9), axis=0)) == k
         if not self.converged_ and self.algorithm != "sem":
             cause = (

@@ -5,6 +5,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import islice
 from numbers import Integral, Real
 from typing import Any
 
@@ -50,7 +51,13 @@ def _is_positive(option: Any) -> bool:
 def make_plan(model: Any) -> Plan:
     """Check the options of a `ProcessMixture`, and gather those that steer the fit."""
     k, prior = model.n_components, model.prior
-    ks = None if _is_auto(k) else list(k) if np.iterable(k) and not isinstance(k, str) else [k]
+    ks = (
+        None
+        if _is_auto(k)
+        else list(islice(k, MAX_COMPONENTS + 1))
+        if np.iterable(k) and not isinstance(k, str)
+        else [k]
+    )
     wanted = f"'auto', a whole number from 1 to {MAX_COMPONENTS}, or a list of such numbers"
     _require(
         ks is None or (len(ks) > 0 and all(_is_count(j, MAX_COMPONENTS) for j in ks)),

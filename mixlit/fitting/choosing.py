@@ -4,7 +4,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -19,9 +19,15 @@ from .sample import Sample
 from .search import Search, log_evidence
 
 # %% auto #0
-__all__ = ['CRITERIA', 'Candidate', 'margins', 'scores', 'table', 'fit_k', 'sweep']
+__all__ = ['CRITERIA', 'agreement', 'Candidate', 'margins', 'scores', 'table', 'fit_k', 'sweep']
 
 # %% ../../nbs/228_choosing.ipynb #3ae3f3c6
+def agreement(search: Search, runs: Sequence[Run]) -> float:
+    """The mean adjusted Rand index between the first run and the others; 1 if there are none."""
+    first, *others = (search.log_joint(run).argmax(axis=1) for run in runs) if runs[1:] else [None]
+    return float(np.mean([adjusted_rand_score(first, other) for other in others] or [1.0]))
+
+
 @dataclass(frozen=True, eq=False)
 class Candidate:
     """A fit to the sample, with the measures by which it is compared with others. Higher is better for all."""
@@ -89,15 +95,6 @@ class Candidate:
             total += (weights - kept) @ terms
         return float(total)
 
-    @cached_property
-    def agreement(self) -> float:
-        """The mean adjusted Rand index between this fit and its rivals."""
-        labels = self.proba.argmax(axis=1)
-        indices = [
-            adjusted_rand_score(labels, self.search.log_joint(rival).argmax(axis=1)) for rival in self.rivals
-        ]
-        return float(np.mean(indices or [1.0]))
-
     def adjusted(self, phi: float) -> float:
         """The evidence, corrected for a redundancy of φ."""
         penalty = (self.laplace if self.search.data.family.proper else self.bic) - self.log_likelihood
@@ -140,10 +137,19 @@ def fit_k(
     more: Sequence[np.ndarray] = (),
     refine: bool = False,
 ) -> Candidate:
-    """The best fit with a given K, from `n_starts` fresh starts and any `more`."""
-    best, *rivals = search.race([*search.starts.draw(n_classes, n_starts, search.rng), *more])
-    search.advance([best], search.max_iter)
-    return Candidate(search, sample, search.refine(best) if refine else best, rivals)
+    """The best fit with a given K, from `n_starts` fresh starts and any `more`, with or without later moves."""
+    runs = search.race([*search.starts.draw(n_classes, n_starts, search.rng), *more])
+    if refine and n_classes > 2:
+        rough, leaders = replace(search, tol=10 * search.tol), runs[:2]
+        rough.advance(leaders, search.max_iter)
+        if agreement(search, leaders) > 0.9:
+            leaders = search.ranked(leaders)[:1]
+        runs = search.ranked([rough.refine(run) for run in leaders]) + [
+            run for run in runs if run not in leaders
+        ]
+        runs[0].converged = False  # only to the looser tolerance
+    search.advance(runs[:1], search.max_iter)
+    return Candidate(search, sample, runs[0], runs[1:])
 
 
 def sweep(

@@ -66,7 +66,7 @@ class Plan:
         if self.ks is not None and len(self.ks) == 1:
             found.append(fit_k(search, sample, self.ks[0], n_starts, hints, refine=thorough))
             return found[0]
-        most = int(max(1, min(MOST_CLUSTERS, len(sample.units) // 2, sample.weights.sum() // 4)))
+        most = int(max(1, min(MOST_CLUSTERS, len(sample.units), sample.weights.sum() // 2)))
         rough = replace(search, tol=10 * self.tol) if self.ks is None else search
         for candidate in sweep(rough, sample, self.ks or range(1, most + 1), self.n_init or 4, grow=thorough):
             found.append(candidate)

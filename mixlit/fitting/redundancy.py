@@ -39,11 +39,11 @@ def redundancy(
     n_classes, n = len(theta), sample.weights.sum()
     if n_classes == 1:
         return 1.0
-    classes = np.arange(n_classes).repeat(max(40, min(len(sample.units), 600) // n_classes))
+    classes = np.arange(n_classes).repeat(max(30, min(1500, 20_000 // family.n_parameters) // n_classes))
     simulated = simulate([family.law(row) for row in theta], classes, sample.units.form, rng)
     expected = _gap_moments(family.log_prob(family.prepare(simulated), theta), np.eye(n_classes)[classes])[1]
     phi = 1.0
-    for _ in range(8):
+    for _ in range(2):
         weights = posterior(log_prob / phi + log_weights)[0] * sample.weights[:, None]
         sizes, (mean, variance) = weights.sum(axis=0), _gap_moments(log_prob, weights)
         rivals = (
@@ -51,7 +51,5 @@ def redundancy(
             (mean / np.sqrt(variance + 1e-9) + np.diag(np.full(n_classes, np.inf))).argmin(axis=1),
         )
         ratios = (variance[rivals] * sizes / (sizes - 1).clip(min=1) + 1e-9) / (expected[rivals] + 1e-9)
-        phi, before = max(1.0, float(np.exp((sizes - 1).clip(min=0) @ np.log(ratios) / n))), phi
-        if phi < 1.02 * before:
-            break
-    return phi if np.log(phi) > 2 * np.sqrt(2 / n + 2 / len(classes)) else 1.0
+        phi = max(1.0, float(np.exp((sizes - 1).clip(min=0) @ np.log(ratios) / n)))
+    return phi if np.log(phi) > 1.5 * np.sqrt(2 / n + 2 / len(classes)) else 1.0

@@ -10,7 +10,6 @@ import pandas as pd
 from scipy import sparse
 
 from ..data.histograms import Histograms
-from ..data.partitions import Categories
 
 # %% auto #0
 __all__ = ['fingerprints', 'sample_size', 'Sample']
@@ -18,9 +17,7 @@ __all__ = ['fingerprints', 'sample_size', 'Sample']
 # %% ../../nbs/220_sample.ipynb #c5159976
 def fingerprints(units: Histograms) -> np.ndarray:
     """A 64-bit hash of each unit's histogram. Rearranging columns of categories does not change it."""
-    places = [
-        part.order if isinstance(part, Categories) else np.arange(part.n_cells) for part in units.partitions
-    ]
+    places = [partition.nesting()[-1] for partition in units.partitions]
     salts = pd.util.hash_array(1 + np.concatenate(places) + units.variable * units.shape[1])
     values = units.values if units.kind == "counts" else units.values * 2.0**24 + 0.37
     return pd.util.hash_array(values.astype(np.int64).astype(np.uint64) @ salts)

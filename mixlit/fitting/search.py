@@ -14,7 +14,7 @@ from .rules import Rule, threshold
 from .starts import Starts, memberships
 
 # %% auto #0
-__all__ = ['log_evidence', 'Search']
+__all__ = ['OCCAM', 'log_evidence', 'Search']
 
 # %% ../../nbs/224_search.ipynb #b7b94586
 def log_evidence(data: Data, runs: Sequence[Run]) -> np.ndarray:
@@ -30,6 +30,9 @@ def log_evidence(data: Data, runs: Sequence[Run]) -> np.ndarray:
     return evidence
 
 # %% ../../nbs/224_search.ipynb #2887833e
+OCCAM = 0.6
+
+
 @dataclass(frozen=True, eq=False)
 class Search:
     """The search for a good fit, on data in one block."""
@@ -50,9 +53,9 @@ class Search:
 
     def merits(self, runs: Sequence[Run]) -> np.ndarray:
         """The evidence of each run; but any run whose classes all have their threshold beats any other."""
-        merits = (
-            log_evidence(self.data, runs) if self.by_evidence else np.array([run.objective for run in runs])
-        )
+        merits = np.array([run.objective for run in runs])
+        if self.by_evidence:
+            merits += OCCAM * (log_evidence(self.data, runs) - merits)
         thin = [run.proportions.min() < 0.8 * threshold(self.data.total, len(run.theta)) for run in runs]
         return merits - (np.ptp(merits) + 1) * np.array(thin)
 
@@ -87,7 +90,7 @@ class Search:
             + gammaln(inside.sum(axis=0) + 1)
             + family.log_prior(theta)
         )
-        return gains + family.log_volume(summaries, theta) if self.by_evidence else gains
+        return gains + OCCAM * family.log_volume(summaries, theta) if self.by_evidence else gains
 
     def splits(self, labels: np.ndarray) -> list[tuple[float, int, np.ndarray]]:
         """For each class that can be cut in two: the gain of its best cut, the class, and one half. Best first."""

@@ -20,9 +20,14 @@ __all__ = ['trigamma', 'MassSummary', 'MassBlock', 'Terms', 'CountSummary', 'Cou
 
 # %% ../../nbs/172_design.ipynb #28b498ab
 def trigamma(x: np.ndarray) -> np.ndarray:
-    """The second derivative of log-Gamma, to a relative error below 0.0005."""
-    first, second, rest = 1 / x, 1 / (x + 1), 1 / (x + 1.5)
-    return first * first + second * second + rest * (1 - rest * rest / 12)
+    """The second derivative of log-Gamma, to a relative error below 0.005."""
+    rest = np.reciprocal(x + 0.5)
+    total = np.square(rest)
+    total *= -1 / 12
+    total += 1
+    total *= rest
+    total += np.reciprocal(np.square(x, out=rest), out=rest)
+    return total
 
 # %% ../../nbs/172_design.ipynb #aed6b1f2
 @dataclass(frozen=True, eq=False)
@@ -95,9 +100,15 @@ class Terms:
             shapes != last[0] if last and last[0].shape == shapes.shape else np.ones_like(shapes, dtype=bool)
         )
         if last is None or changed.mean() > 0.5:
-            table = gammaln(self.spread(shapes) + self.count) - self.spread(gammaln(shapes))
+            table = self.spread(shapes)
+            table += self.count
+            gammaln(table, out=table)
+            table -= self.spread(gammaln(shapes))
         elif changed.any():
-            table, (laws, terms) = last[1].copy(), np.nonzero(self.spread(changed))
+            table, (laws, terms) = (
+                last[1].copy(),
+                np.divmod(np.flatnonzero(self.spread(changed)), len(self.count)),
+            )
             slots = laws, self.slot[terms]
             table[laws, terms] = gammaln(shapes[slots] + self.count[terms]) - gammaln(shapes)[slots]
         else:
@@ -119,11 +130,17 @@ class CountSummary:
         return self.terms.collect(self.weights * self.terms.rises(shapes), shapes.shape[1])
 
     def slopes(self, shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        terms, n_slots = self.terms, shapes.shape[1]
-        raised, weight = terms.spread(shapes) + terms.count, terms.collect(self.weights, n_slots)
-        first = terms.collect(self.weights * digamma(raised), n_slots) - weight * digamma(shapes)
-        second = terms.collect(self.weights * trigamma(raised), n_slots) - weight * trigamma(shapes)
-        return shapes * first, shapes**2 * second
+        terms, n_slots, n_laws = self.terms, shapes.shape[1], len(self.weights)
+        first, second = np.empty((2, n_laws, n_slots))
+        step = n_laws if len(shapes) == 1 else max(1, 15_000 // max(1, len(terms.count)))
+        for laws in (
+            slice(low, low + step) for low in range(0, n_laws, step)
+        ):  # a few at a time stay in cache
+            raised = terms.spread(shapes[laws]) + terms.count
+            first[laws] = terms.collect(self.weights[laws] * digamma(raised), n_slots)
+            second[laws] = terms.collect(self.weights[laws] * trigamma(raised), n_slots)
+        weight = terms.collect(self.weights, n_slots)
+        return shapes * (first - weight * digamma(shapes)), shapes**2 * (second - weight * trigamma(shapes))
 
 # %% ../../nbs/172_design.ipynb #be55003e
 @cache
