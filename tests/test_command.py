@@ -72,7 +72,8 @@ def test_the_demo_finds_the_snowstorms(capsys):
     by_delay = flights.delay.groupby(flights.day.map(days.cluster)).mean().sort_values()
     assert days.cluster["2013-02-08"] == days.cluster["2013-03-08"] == by_delay.index[-1]
     assert by_delay[days.cluster["2013-11-28"]] < flights.delay.mean() / 2
-    assert len(days) == 365 and "report.html" in capsys.readouterr().out
+    assert len(days) == 365
+    assert f"Thanksgiving, is in cluster {days.cluster['2013-11-28']}" in capsys.readouterr().out
 
 
 def test_names_stay_text_and_predict_repeats_the_assignments(capsys):

@@ -151,3 +151,10 @@ def test_a_loaded_model_matches_columns_by_name(tmp_path):
     np.testing.assert_allclose(loaded.apply(table.iloc[[5], ::-1]).proba, result.proba.iloc[[5]])
     with pytest.raises(ValueError, match="lacks 'a'"):
         loaded.predict(table.rename(columns={"a": "z"}))
+
+
+def test_an_invisible_difference_does_not_split_a_unit():
+    names = ["Zo\u00eb A", "Zoe\u0308 A", "Zo\u00eb\u00a0A", "Zoe A", "zo\u00eb a"]
+    result = cluster(pd.DataFrame({"unit": names * 10, "x": np.arange(50.0)}), 1, unit="unit", value="x")
+    assert set(result.labels.index) == {names[0], *names[3:]} and "Joined" in result.notes[0]
+    assert sorted(result.histograms.totals.ravel()) == [10, 10, 30]

@@ -147,6 +147,7 @@ def test_degenerate_data_has_a_finite_fit(family, prior, name):
         (np.array([[1, 2], [-2, 3]]), "row '?1'?, column '?0'?"),
         (np.zeros((4, 3)), "every unit is empty"),
         ({"a": [np.nan], "b": [np.nan]}, "every value is missing"),
+        ({"a": [1.0, 2], "b": [np.nan]}, "only 1 of the 2 units has any readings"),
         ({}, "no units"),
     ],
 )

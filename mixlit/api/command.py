@@ -9,11 +9,14 @@ import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import mixlit
 from .atomic import replacing, replacing_together
 from .flags import as_flags, parse
+
+if TYPE_CHECKING:
+    from mixlit.api.result import Clustering
 
 # %% auto #0
 __all__ = ['RESULTS', 'main']
@@ -36,37 +39,37 @@ def _check_outputs(outputs: list[Path], inputs: list[Path]) -> None:
             raise ValueError(f"cannot write {output}: {cause}; choose another place with -o")
 
 
-def _cluster(file: Any, output: Path, quiet: bool, **options: Any) -> None:
+def _cluster(
+    file: Any, output: Path, quiet: bool, remark: Callable[[Clustering], str] | None = None, **options: Any
+) -> None:
     from mixlit.api.assignments import assignments_csv
 
     paths = [output / name for name in RESULTS]
     _check_outputs(paths, [file] if isinstance(file, Path) else [])
     result = mixlit.cluster(file, verbose=not quiet, **options)
     result = replace(result, notes=tuple(map(as_flags, result.notes)))
-    summary = as_flags(repr(result))
+    paragraphs = [repr(result), *([remark(result)] if remark else [])]
     with replacing_together(*paths) as (assignments, report, model):
         assignments.write_bytes(assignments_csv(result).encode())
         result.save(model)
         result.report(report)
     if not quiet:
-        print(f"{summary}\n\nWrote {', '.join(RESULTS)} in {output}. Open {paths[1]} in a browser.")
+        print(
+            *paragraphs, f"Wrote {', '.join(RESULTS)} in {output}. Open {paths[1]} in a browser.", sep="\n\n"
+        )
 
 
-def _demo(output: Path, quiet: bool, n_components: Any = 4, **options: Any) -> None:
+def _known_days(result: Clustering) -> str:
+    days = {"2013-02-08": "a snowstorm", "2013-03-08": "a snowstorm", "2013-11-28": "Thanksgiving"}
+    return "\n".join(f"{day}, {event}, is in cluster {result.labels[day]}." for day, event in days.items())
+
+
+def _demo(output: Path, quiet: bool, n_components: Any = 3, **options: Any) -> None:
     if not quiet:
         print("Each day of 2013 is a distribution: the departure delays, in minutes, of New York's flights.")
         print("A missing delay is a cancelled flight.\n", flush=True)
-    flights = mixlit.datasets.load_flights()
-    _cluster(
-        flights,
-        output,
-        quiet,
-        unit="day",
-        value="delay",
-        missing="cell",
-        n_components=n_components,
-        **options,
-    )
+    options |= {"unit": "day", "value": "delay", "missing": "cell", "n_components": n_components}
+    _cluster(mixlit.datasets.load_flights(), output, quiet, _known_days, **options)
 
 
 def _predict(model: Path, file: Path, output: Path | None, **layout: Any) -> None:

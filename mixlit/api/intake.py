@@ -41,9 +41,15 @@ class Intake:
             edges = "quantile" if edges is None else edges
             if depth != "auto" and not joint:
                 check_cells(len(self.readings.columns) * 2 ** check_depth(depth))
-            return Histograms.from_samples(
+            units = Histograms.from_samples(
                 self.readings, depth=depth, edges=edges, missing=missing, joint=joint
             )
+            if len(units) > 1 and np.count_nonzero(~units.empty) == 1:
+                raise ValueError(
+                    f"only 1 of the {len(units):,} units has any readings of {listed(self.readings.columns)}: "
+                    "the rest are missing"
+                )
+            return units
         binned = isinstance(self.table, Histograms)
         if (
             depth != "auto"
@@ -53,7 +59,7 @@ class Intake:
             or (binned and edges is not None)
         ):
             raise ValueError(
-                "depth, edges, missing and joint are for readings, but this data is already in cells"
+                "depth=, edges=, missing= and joint= are for readings, but this data is already in cells"
             )
         return (
             self.table

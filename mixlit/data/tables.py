@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
@@ -526,6 +527,21 @@ def _names(column: pd.Series) -> pd.Series:
     return pd.Series(names.take(codes), column.index, name=column.name)
 
 
+def _one_spelling(names: pd.Series, notes: list[str]) -> pd.Series:
+    """Names that differ only invisibly, in the kind of space or in how an accent is coded, take their first spelling."""
+    first: dict[str, str] = {}
+    entries = [name for name in names.unique() if isinstance(name, str)] if names.dtype.kind == "O" else []
+    respelt = {}
+    for name in () if all(map(str.isascii, entries)) else entries:
+        seen = first.setdefault(re.sub(r"[^\S\t-\r]", " ", unicodedata.normalize("NFC", name)), name)
+        if seen != name:
+            respelt[name] = seen
+    if not respelt:
+        return names
+    notes.append(f"Joined names that differ only invisibly: {listed(dict.fromkeys(respelt.values()))}.")
+    return names.astype(object).replace(respelt)
+
+
 def _periods(times: np.ndarray, per: str) -> np.ndarray:
     """The start of the period that holds each time."""
     # NumPy's weeks start on a Thursday.
@@ -555,7 +571,7 @@ def _arrange_long(layout: Layout, frame: pd.DataFrame, notes: list[str]) -> Arra
         times, dayfirst = to_times(units, layout.dayfirst)
         units = pd.Series(_periods(times, layout.per), units.index, name=units.name)
         layout = replace(layout, dayfirst=dayfirst)
-    units = _names(units)
+    units = _one_spelling(_names(units), notes)
     readings, layout = _numbers(layout, readings)
     if layout.bins is None:
         table = readings.copy(deep=False)
