@@ -8,6 +8,7 @@ __version__ = "0.1.0"
 # Each public name and its module. They load on first use, so that `import mixlit` is immediate.
 _PUBLIC = {
     "cluster": "api.clustering",
+    "choose": "api.choice",
     "load": "api.storage",
     "add_increments": "insights.sequences",
     "explore": "api.exploring",

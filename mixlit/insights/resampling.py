@@ -22,7 +22,7 @@ from ..fitting.loop import Data, Run, start
 from ..fitting.rules import Rule, posterior
 from ..fitting.sample import Sample
 from ..fitting.search import Search
-from ..fitting.starts import Starts, memberships
+from ..fitting.starts import Starts, principal
 
 # %% auto #0
 __all__ = ['align', 'Refitter', 'rebinnings', 'relabel']
@@ -37,14 +37,13 @@ class Refitter:
     """Refits a mixture to the same units under new weights. `proba` holds their original memberships."""
 
     def __init__(self, model: Any, units: Histograms, proba: np.ndarray, rng: np.random.Generator) -> None:
-        ones = np.ones(len(units))
+        ones, hard = np.ones(len(units)), model.algorithm in ("cem", "ds")
         self.family = make_family(model, Sample(units, ones, True)).at_depth(model.parameter_depth_)
-        self.block, self.proba, views = self.family.prepare(units), proba, self.family.views(units)
-        self.n_views, starts = len(views), Starts(lambda: views, ones)
-        hard = model.algorithm in ("cem", "ds")
+        self.block, self.proba = self.family.prepare(units), proba
+        self.views = [principal(view) for view in self.family.views(units)]
         self.search = Search(
             Data(self.family, [(self.block, ones)], len(units)),
-            starts,
+            Starts(lambda: self.views, ones),
             Rule(model.algorithm if hard else "em"),
             rng,
             model.max_iter,
@@ -52,15 +51,17 @@ class Refitter:
             self.family.proper and not hard,
         )
 
-    def refit(self, weights: np.ndarray, n_fresh: int = 3) -> Run:
+    def refit(self, weights: np.ndarray, n_fresh: int = 4) -> Run:
         """The better of a fit from the original answer and one from fresh starts, with its clusters aligned."""
         search = replace(self.search, data=Data(self.family, [(self.block, weights)], weights.sum()))
-        search.starts.weights, k = weights + 1e-9, self.proba.shape[1]
-        runs = start(search.data, [self.proba])
-        if k > 1 and n_fresh:
-            views = search.rng.permutation(max(n_fresh, self.n_views))[:n_fresh] % self.n_views
-            fresh = [memberships(search.starts.by_k_means(view, k, search.rng), k) for view in views]
-            runs.append(search.race(fresh, heats=(2,))[0])
+        runs, k, drawn = start(search.data, [self.proba]), self.proba.shape[1], np.flatnonzero(weights)
+        if 1 < k <= len(drawn) and n_fresh:
+            drawn = search.rng.permutation(drawn)
+            starts = Starts(lambda: [view[drawn] for view in self.views], weights[drawn])
+            firsts = starts.draw(k, n_fresh, search.rng)
+            fresh = np.zeros((len(firsts), len(weights), k))
+            fresh[:, drawn] = firsts
+            runs.append(search.race(list(fresh), heats=(2,))[0])
         search.advance(runs, search.max_iter)
         best = search.ranked(runs)[0]
         order = align(self.proba, posterior(search.log_joint(best))[0])

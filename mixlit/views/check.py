@@ -5,7 +5,6 @@ from __future__ import annotations
 
 from typing import Any
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -14,6 +13,7 @@ from matplotlib.ticker import PercentFormatter
 from scipy.special import ndtri
 
 from ..data.partitions import Categories
+from .figures import sized
 from .style import cluster_colours, styled
 
 # %% auto #0
@@ -53,7 +53,7 @@ def plot_check(model: Any, table: pd.DataFrame, scores: pd.DataFrame) -> Figure:
     """Draw `fit_table` for the largest clusters, and the surprises of `unit_scores` against normal ones."""
     n, cells = min(model.n_components_, MOST_PANELS), _shown(model)
     n_rows, named = n // 2 + 1, isinstance(model.partitions_[0], Categories)
-    figure = plt.figure(figsize=(7, 2.2 * n_rows), layout="constrained")
+    figure = sized(None, 0.3 + 2.2 * n_rows)
     for k, colour in enumerate(cluster_colours(n)):
         ax = figure.add_subplot(n_rows, 2, k + 1, title=f"cluster {k}", ylabel="share")
         _draw_cluster(ax, table.xs(k, level="cluster").iloc[cells], colour, named)

@@ -3,10 +3,8 @@
 # %% ../../nbs/241_differences_plot.ipynb #79dd1e8e
 from __future__ import annotations
 
-from textwrap import shorten
 from typing import Any
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -17,6 +15,7 @@ from matplotlib.ticker import PercentFormatter
 
 from ..data.partitions import Categories, Intervals
 from ..processes.tree import Tree
+from .figures import sized
 from .style import cluster_colours, styled
 
 # %% auto #0
@@ -44,9 +43,13 @@ def _draw_tree(ax: Axes, model: Any, variable: int, table: pd.DataFrame, shades:
     ax.set(xlim=(0, partition.n_cells), xticks=[], xlabel=partition.name, ylabel="level")
     ax.set(ylim=(rows["level"].max() + 0.5, 0.5), yticks=np.unique(rows["level"]))
     if isinstance(partition, Intervals):
-        ticks = 1 + np.flatnonzero(partition.cut_levels <= 3)
+        ticks: list[int] = []
+        for tick in (
+            1 + np.argsort(partition.cut_levels, kind="stable")[:15]
+        ):  # the coarsest cuts that have room
+            ticks += [tick] * all(abs(tick - other) > partition.n_cells / 10 for other in ticks)
         names = partition.headers or [f"{edge:.4g}" for edge in partition.edges]
-        ax.set_xticks(ticks, [shorten(names[tick], 14, placeholder="…") for tick in ticks])
+        ax.set_xticks(ticks, [names[tick][:12] for tick in ticks])
 
 
 def _draw_shares(ax: Axes, rows: pd.DataFrame, n_clusters: int, several: bool) -> None:
@@ -70,7 +73,7 @@ def plot_differences(model: Any, table: pd.DataFrame, n: int = 8) -> Figure:
     variables = [j for j in ranked if not isinstance(partitions[j], Categories)][:MOST_TREES]
     table = table.assign(rank=[str(j + 1) * (j < n) for j in range(len(table))])
     heights = [1.6 * len(variables) + 0.01, 0.7 + 0.22 * min(n, len(table))]
-    figure = plt.figure(figsize=(7, sum(heights)), layout="constrained")
+    figure = sized(None, sum(heights))
     above, below = figure.subfigures(2, height_ratios=heights)
     if variables:
         shades = ScalarMappable(Normalize(0, max(0.05, table["separation"].max())), "cividis")

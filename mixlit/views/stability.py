@@ -3,11 +3,11 @@
 # %% ../../nbs/246_stability_plot.ipynb #ce938e56
 from __future__ import annotations
 
-import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.figure import Figure
 
 from ..insights.stability import Stability
+from .figures import sized
 from .style import cluster_colours, styled
 
 # %% auto #0
@@ -18,8 +18,8 @@ __all__ = ['plot_stability']
 def plot_stability(stability: Stability) -> Figure:
     """The intervals of the weights, the stability of the clusters, and that of up to 2,000 units."""
     clusters, units = stability.clusters, stability.units.iloc[:: 1 + len(stability.units) // 2001]
-    colours, size = np.array(cluster_colours(len(clusters))), (7, max(2.7, 1 + 0.2 * len(clusters)))
-    figure, (left, middle, right) = plt.subplots(1, 3, figsize=size, layout="constrained")
+    colours, figure = np.array(cluster_colours(len(clusters))), sized(None, max(2.9, 1 + 0.2 * len(clusters)))
+    left, middle, right = figure.subplots(1, 3)
     left.hlines(clusters.index, clusters["low"], clusters["high"], colors=colours)
     left.scatter(clusters["weight"], clusters.index, color=colours)
     left.set(xlim=(0, None), xlabel=f"weight, with {stability.level:.0%} interval", ylabel="cluster")

@@ -3,11 +3,11 @@
 # %% ../../nbs/251_transitions_plot.ipynb #368ac3cb
 from __future__ import annotations
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from .figures import sized
 from .style import styled
 
 # %% auto #0
@@ -19,7 +19,8 @@ def plot_transitions(counts: pd.DataFrame) -> Figure:
     """The share of the steps from each cluster that lead to each, given their counts."""
     k, rows = len(counts), np.vstack([counts, counts.sum()])
     shares, side = rows / rows.sum(axis=1, keepdims=True).clip(min=1), min(5.0, 1.4 + 0.4 * k)
-    figure, ax = plt.subplots(figsize=(side + 2, side + 0.3), layout="constrained")
+    figure = sized(None, side + 0.3, side + 2)
+    ax = figure.subplots()
     figure.colorbar(ax.imshow(shares, vmin=0, vmax=1, aspect="auto"), label="share of the steps")
     for (row, column), share in np.ndenumerate(shares if k <= 12 else np.empty((0, 0))):
         ink = "black" if share > 0.55 else "white"
