@@ -71,7 +71,7 @@ CASES = {
     "shares": lambda: wide(list("abcd"), kind="shares"),
     "gamma": lambda: wide(["0-4", "5-9", "10-19"], family="gamma"),
     "sparse": lambda: mixlit.cluster(
-        sparse.csr_array(np.tile(np.eye(2, 300, dtype=int) * 9, (5, 1))), 2, ordered=False
+        sparse.csr_array(np.tile(np.eye(2, 30, dtype=int) * 90, (10, 1))), 2, ordered=False
     ),
 }
 
@@ -202,3 +202,15 @@ def test_a_large_cluster_is_drawn_from_a_bounded_sample():
 def test_a_summary_loads_no_matplotlib():
     code = "import sys, mixlit.views.summary; sys.exit('matplotlib' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_a_variable_with_no_density_gets_only_bars():
+    figure = plot_clusters(CASES["open bins"](), figure=Figure())
+    assert [ax.get_xlabel() for ax in figure.axes] == ["<5", "5+"]
+    assert "at 1" in texts(plot_clusters(CASES["constant variable"](), figure=Figure()))
+
+
+def test_of_many_variables_the_most_telling_are_drawn():
+    result = fit(lambda rng, c: rng.normal(3 * c * (np.arange(8) == 7), 1, (40, 8)))
+    shown = texts(plot_clusters(result, figure=Figure()))
+    assert "The 6 most telling of 8 variables." in shown and "x8" in shown

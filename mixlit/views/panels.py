@@ -80,7 +80,7 @@ def set_apart(margin: Margin) -> dict[int, str]:
         point = np.ptp(cells.quantiles, axis=1) == 0
     point &= (heights[1:-1] > 8 * np.maximum(heights[:-2], heights[2:])) & (pooled[: len(widths)] > 0.01)
     found = {int(j): short(cells.labels[j], 18) for j in np.flatnonzero(np.isinf(widths))}
-    for j in sorted(np.flatnonzero(point & (len(widths) > 2)), key=lambda j: -pooled[j])[:2]:
+    for j in sorted(np.flatnonzero(point & (len(widths) != 2)), key=lambda j: -pooled[j])[:2]:
         exact = cells.quantiles is not None
         found[int(j)] = f"at {numbers(cells.quantiles[j, :1])[0] if exact else short(cells.labels[j], 15)}"
     if cells.missing:
@@ -94,7 +94,10 @@ def draw_shares(ax: Axes, shares: np.ndarray, name: str, keys: Sequence[Key]) ->
     """A bar for each group's share of one cell."""
     shares = shares[[key.group for key in keys]]
     bars = ax.barh(
-        range(len(keys)), np.nan_to_num(shares), min(0.6, 0.1 * len(keys)), color=[key.colour for key in keys]
+        range(len(keys)),
+        np.nan_to_num(shares),
+        min(0.6, 0.15 * len(keys)),
+        color=[key.colour for key in keys],
     )
     ax.bar_label(bars, [percent(share) for share in shares], padding=2, fontsize=8)
     ax.set(xlim=(0, 2.2 * np.nan_to_num(shares).max() or 1), xticks=[], ylim=(len(keys) - 0.5, -0.5))
@@ -186,7 +189,7 @@ def draw_exceedance(ax: Axes, margin: Margin, keys: Sequence[Key]) -> None:
             box = {"facecolor": "white", "edgecolor": key.colour, "boxstyle": "round,pad=0.15"}
             where = margin.quantiles(1 - level, margin.cdf[key.group])
             ax.text(float(where), level, key.name, bbox=box, size=7, ha="center", va="center", clip_on=True)
-    ax.set(yscale="log", ylim=(floor, 1.1), ylabel="share of readings at or above")
+    ax.set(yscale="log", ylim=(floor, 1.1), ylabel="share at or above")
     ax.set_xlim(
         low - (ax.get_xscale() == "linear") * (high - low) / 100, max(high, np.nextafter(low, np.inf))
     )

@@ -59,9 +59,13 @@ def _variable(margin: Margin, keys: Sequence[Key], style: str, alone: bool) -> S
     tail = style == "exceedance" or (style == "auto" and len(keys) <= 9 and heavy_tailed(margin))
     apart, stacked = set_apart(margin), len(keys) > 5
 
+    curve = any(cell not in apart for cell in range(len(margin.cells.edges) - 1))
+
     def draw(part: Any) -> None:
-        main, *sides = part.subplots(1, 1 + len(apart), width_ratios=[6] + [1] * len(apart), squeeze=False)[0]
-        (draw_exceedance if tail else draw_density)(main, margin, keys)
+        widths = [6] * curve + [1] * len(apart)
+        sides = list(part.subplots(1, len(widths), width_ratios=widths, squeeze=False)[0])
+        if curve:
+            (draw_exceedance if tail else draw_density)(sides.pop(0), margin, keys)
         for ax, (cell, name) in zip(sides, apart.items(), strict=True):
             draw_shares(ax, margin.means[:, cell], name, keys)
 
@@ -75,6 +79,8 @@ def _variable(margin: Margin, keys: Sequence[Key], style: str, alone: bool) -> S
         stacked and not tail
     )
     caption += " Bars give the shares that have no density." * bool(apart)
+    if not curve:
+        return Strip(0.6 + 0.27 * len(keys), draw, "Bars give the shares that have no density.")
     return Strip(max(3.2 if alone else 1.9, (0.6 + 0.27 * len(keys)) * stacked), draw, caption)
 
 
@@ -126,6 +132,9 @@ def strips(result: Any, style: str = "auto") -> list[Strip]:
         if style in ("density", "exceedance") and not any(margin.ordered for margin in every):
             raise ValueError(f"style={style!r} needs ordered bins, but these cells are categories")
         found = [_variable(m, keys, style, len(every) == 1) for m in most_telling(every, MOST_VARIABLES)]
+        if len(every) > len(found):
+            note = f"The {len(found)} most telling of {len(every)} variables."
+            found.insert(0, Strip(0.25, lambda part: part.text(0.5, 0.4, note, ha="center", size=9), note))
     if (
         style == "auto"
         and len(partitions := result.model.partitions_) == 1
@@ -196,7 +205,9 @@ def plot_unit(result: Any, row: int, figure: Figure | None = None) -> Figure:
     """Draw the unit at position `row` in black, against its cluster."""
     own, every = _keys(result)[result.labels.iloc[row]], margins(result, row)
     keys = [own, Key(result.model.n_components_, "unit", "black")]
-    parts = [_variable(margin, keys, "auto", False) for margin in most_telling(every, MOST_VARIABLES)]
+    parts = [
+        _variable(margin, keys, "auto", len(every) == 1) for margin in most_telling(every, MOST_VARIABLES)
+    ]
     return _stack(
         parts, {f"cluster {own.name}": own.colour, f"unit {short(result.labels.index[row])}": "black"}, figure
     )

@@ -198,7 +198,11 @@ def _losses(units: Any) -> Iterator[str]:
 
 def summary_lines(result: Any) -> list[str]:
     """Sentences on how the input was read and how the fit went."""
-    losses = _losses(result.histograms) if result.has_units else ()
+    losses = (
+        _losses(result.histograms)
+        if result.has_units
+        else ["It holds no units, so the figures are those of its laws."]
+    )
     return [_meaning(result), *result.notes, *losses, _choice(result.model), *_fit(result.model)]
 
 # %% ../../nbs/335_summary.ipynb #258b5670
