@@ -3,6 +3,7 @@
 import tracemalloc
 import warnings
 from contextlib import contextmanager
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -106,6 +107,15 @@ def test_an_interrupted_sweep_has_shown_progress_and_keeps_its_rows(monkeypatch)
     assert model.selection_.index.tolist() == [1, 2, 3] and np.isfinite(model.selection_["bic"]).all()
 
 
+def test_ten_seeds_nearly_agree_and_one_seed_repeats():
+    table, classes = counts(150, 60, n_cells=8, centres=(0.33, 0.5, 0.67))
+    results = [cluster(table, "auto", random_state=seed) for seed in range(10)]
+    assert 0.4 < ari(results[0].labels, classes) < 0.97, "the classes should overlap"
+    assert sum(result.model.n_components_ == 3 for result in results) >= 9
+    assert np.mean([ari(a.labels, b.labels) for a, b in combinations(results, 2)]) > 0.9
+    assert cluster(table, "auto", random_state=3).proba.equals(results[3].proba)
+
+
 def test_disagreement_between_starts_is_reported():
     clear, none = counts(100, 200)[0], counts(100, 200, centres=(0.5,))[0]
     assert cluster(none, 4).model.agreement_ < 0.8 < cluster(clear, 2).model.agreement_
@@ -158,3 +168,14 @@ def test_an_invisible_difference_does_not_split_a_unit():
     result = cluster(pd.DataFrame({"unit": names * 10, "x": np.arange(50.0)}), 1, unit="unit", value="x")
     assert set(result.labels.index) == {names[0], *names[3:]} and "Joined" in result.notes[0]
     assert sorted(result.histograms.totals.ravel()) == [10, 10, 30]
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        [[9, 1], [8, 3], [9, 2], [1, 9], [2, 7], [0, 8]],
+        [[90, 10], [88, 13], [91, 12], [10, 90], [12, 87], [9, 88]],
+    ],
+)
+def test_six_units_in_two_plain_groups(table):
+    assert ari(cluster(table).labels, [0, 0, 0, 1, 1, 1]) == 1

@@ -113,6 +113,15 @@ def test_whole_weights_act_as_repeated_rows(family, algorithm, seed, kind):
     np.testing.assert_allclose(weighted.predict_proba(table), repeated.predict_proba(table), atol=1e-9)
 
 
+@pytest.mark.parametrize("family", ["kraft", "dirichlet"])
+@settings(max_examples=4)
+@given(seed=seeds)
+def test_the_order_of_categories_changes_nothing(family, seed):
+    table = pd.DataFrame(random_table(seed)).add_prefix("taxon ")
+    first, second = (model(family).fit_predict_proba(data) for data in (table, table.iloc[:, ::-1]))
+    np.testing.assert_allclose(first, second, atol=1e-4)
+
+
 COUNTS, MASSES = random_table(1), random_table(1, "masses")
 DEGENERATE = {
     "a count that never varies": (np.c_[COUNTS, np.full(len(COUNTS), 7)], 2),

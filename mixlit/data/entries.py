@@ -215,7 +215,7 @@ def to_matrix(table: Any) -> Any:
         )
         table = table.sparse.to_coo() if is_sparse else to_numbers(table)[0].to_numpy()
     try:
-        values = table.astype(float).filled(np.nan) if isinstance(table, np.ma.MaskedArray) else table
+        values = np.ma.filled(table.astype(float), np.nan) if isinstance(table, np.ma.MaskedArray) else table
         values = values if sparse.issparse(values) else np.asarray(values)
     except ValueError:
         raise ValueError("the rows of a table of counts or shares must all have the same length") from None
