@@ -13,9 +13,9 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from ..data.histograms import Histograms
-from .gamma_step import GammaStep, Members
+from .gamma_step import GammaStep, MassTable, Members
 from .scaled_counts import CountTable, scaled_logpmf
-from .scaled_dirichlet import ScaledDirichlet, maximise_scaled, scaled_logpdf
+from .scaled_dirichlet import ScaledDirichlet, maximise_scaled
 from .tree_family import TreeFamily
 
 # %% auto #0
@@ -84,7 +84,7 @@ def _reference(members: Members, shapes: np.ndarray) -> GammaStep:
 
 @dataclass(frozen=True, eq=False)
 class GammaBlock:
-    """Some units, with the log-masses or `CountTable` of each variable."""
+    """Some units, with the `MassTable` or `CountTable` of each variable."""
 
     units: Histograms
     tables: list[Any]
@@ -93,10 +93,8 @@ class GammaBlock:
     @classmethod
     def of(cls, units: Histograms, columns: Sequence[np.ndarray], dirichlet: TreeFamily) -> GammaBlock:
         values = units.log_masses if dirichlet.exact else units.counts
-        tables = [values[:, cells] for cells in columns]
-        return cls(
-            units, tables if dirichlet.exact else [CountTable.of(table) for table in tables], dirichlet
-        )
+        table: Any = MassTable if dirichlet.exact else CountTable.of
+        return cls(units, [table(values[:, cells]) for cells in columns], dirichlet)
 
     @cached_property
     def on_tree(self) -> Any:
@@ -199,7 +197,7 @@ class GammaFamily:
         return GammaBlock.of(units, list(self.columns.values()), self.dirichlet)
 
     def log_prob(self, block: GammaBlock, theta: np.ndarray) -> np.ndarray:
-        score: Any = scaled_logpdf if self.dirichlet.exact else scaled_logpmf
+        score: Any = MassTable.logpdf if self.dirichlet.exact else scaled_logpmf
         logs = np.zeros((len(theta), len(block.units)))
         for total, row in zip(logs, theta, strict=True):
             for table, (step, point) in zip(block.tables, self._points(row), strict=True):

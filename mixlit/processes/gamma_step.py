@@ -9,14 +9,14 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.special import gammaln, log_softmax, softmax
+from scipy.special import digamma, gammaln, log_softmax, softmax
 
 from .design import trigamma
 from .scaled_counts import CountTable, scaled_counts_loglik
-from .scaled_dirichlet import SHAPE_RANGE, scaled_masses_loglik
+from .scaled_dirichlet import SHAPE_RANGE
 
 # %% auto #0
-__all__ = ['information', 'Members', 'GammaStep']
+__all__ = ['information', 'MassTable', 'Members', 'GammaStep']
 
 # %% ../../nbs/177_gamma_step.ipynb #94e9ecb0
 def information(shapes: np.ndarray, rates: np.ndarray, draws: float) -> np.ndarray:
@@ -29,24 +29,41 @@ def information(shapes: np.ndarray, rates: np.ndarray, draws: float) -> np.ndarr
     seen, occupied = ratio / (1 + ratio), shapes * (1 + np.log1p(ratio))
     return np.array([on_shape * seen**2 * occupied / (1 + occupied), on_mean * seen])
 
+# %% ../../nbs/177_gamma_step.ipynb #52338956
+class MassTable:
+    """Units with exact masses, kept with their logarithms."""
+
+    def __init__(self, log_masses: np.ndarray) -> None:
+        self.logs, self.masses = log_masses, np.exp(log_masses.clip(min=-300))
+        self.offset = log_masses.sum(axis=1)
+
+    def logpdf(self, shapes: np.ndarray, rates: np.ndarray) -> np.ndarray:
+        """As `scaled_logpdf`."""
+        constant = shapes @ np.log(rates) + gammaln(shapes.sum()) - gammaln(shapes).sum()
+        return self.logs @ shapes - shapes.sum() * np.log(self.masses @ rates) - self.offset + constant
+
+    def loglik(self, weights: np.ndarray, shapes: np.ndarray, rates: np.ndarray) -> tuple[float, np.ndarray]:
+        """As `scaled_masses_loglik`."""
+        sums, total, mass = self.masses @ rates, weights.sum(), shapes.sum()
+        log_y = weights @ self.logs + total * np.log(rates) - weights @ np.log(sums)
+        in_shapes = shapes * (log_y + total * (digamma(mass) - digamma(shapes)))
+        in_rates = total * shapes - mass * rates * ((weights / sums) @ self.masses)
+        return weights @ self.logpdf(shapes, rates), np.array([in_shapes, in_rates])
+
 
 @dataclass(frozen=True, eq=False)
 class Members:
-    """The weighted units of one class and one variable: for each block, log-masses or a `CountTable`, and weights."""
+    """The weighted units of one class and one variable: for each block, a `MassTable` or `CountTable`, and weights."""
 
     parts: Sequence[tuple[Any, np.ndarray]]
 
     @classmethod
-    def of(cls, blocks: Sequence[Any], weights: Sequence[np.ndarray]) -> Members:
-        """Leave out the units whose weight is lost in rounding, which are most of those of other classes."""
+    def of(cls, tables: Sequence[Any], weights: Sequence[np.ndarray]) -> Members:
+        """Leave out units without readings, and those whose weight is lost in rounding: they need no integral."""
         parts = []
-        for block, w in zip(blocks, weights, strict=True):
-            kept = w > 1e-13 * w.max()
-            parts.append(
-                (block, w * kept * (block.totals > 0))
-                if isinstance(block, CountTable)
-                else (block[kept], w[kept])
-            )
+        for table, w in zip(tables, weights, strict=True):
+            kept = w * (w > 1e-13 * w.max())
+            parts.append((table, kept * (table.totals > 0) if isinstance(table, CountTable) else kept))
         return cls(parts)
 
     @cached_property
@@ -62,7 +79,7 @@ class Members:
 
     def loglik(self, shapes: np.ndarray, rates: np.ndarray) -> tuple[float, np.ndarray]:
         """The weighted log-likelihood, and its gradient in (log shapes, log rates)."""
-        one: Any = scaled_masses_loglik if np.isinf(self.draws) else scaled_counts_loglik
+        one: Any = MassTable.loglik if np.isinf(self.draws) else scaled_counts_loglik
         values, gradients = zip(*(one(block, w, shapes, rates) for block, w in self.parts), strict=True)
         return sum(values), np.sum(gradients, axis=0)
 

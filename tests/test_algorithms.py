@@ -1,0 +1,87 @@
+"""The five algorithms, through the one loop, for every family."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.special import logsumexp, softmax
+from sklearn.metrics import adjusted_rand_score
+
+from mixlit import DirichletProcess, Histograms, ProcessMixture
+from mixlit.estimators.options import FAMILIES
+from mixlit.fitting.loop import Data, iterate, start
+from mixlit.fitting.rules import ALGORITHMS, Rule, annealing, posterior, threshold
+
+MASSES = Histograms.concat(
+    [DirichletProcess(mass=30).sample(40, 3, 0), DirichletProcess(lambda t: 0.02 + 3 * t**2, 30).sample(20, 3, 1)]
+)
+UNITS = {"masses": MASSES, "counts": MASSES.draw(300, 0)}
+CLASSES = np.arange(60) // 40
+
+
+def begun(family, kind="counts", k=3):
+    data = Data.of(FAMILIES[family](UNITS[kind], np.ones(60), "auto"), UNITS[kind])
+    return data, *start(data, [np.eye(k)[np.arange(60) % k]])
+
+
+@pytest.mark.parametrize("kind", UNITS)
+@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_every_algorithm_finds_the_classes(algorithm, family, kind):
+    model = ProcessMixture(2, family=family, algorithm=algorithm, n_init=2, random_state=0)
+    assert adjusted_rand_score(CLASSES, model.fit_predict(UNITS[kind])) > 0.9
+    assert len(model.trace_) == model.n_iter_ + 1 and model.converged_ == (algorithm != "sem")
+
+
+@pytest.mark.parametrize("kind", UNITS)
+@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("algorithm", ["em", "cem", "ds"])
+def test_rules_without_noise_climb_and_stop(algorithm, family, kind):
+    data, run = begun(family, kind)
+    iterate(data, [run], Rule(algorithm), 300, np.random.default_rng(0))
+    assert run.converged and np.diff(run.trace).min() > -1e-7
+
+
+def test_sem_keeps_a_needless_class_above_the_threshold():
+    (data, run), rng = begun("dirichlet", k=6), np.random.default_rng(0)
+    for _ in range(40):
+        iterate(data, [run], Rule("sem"), 1, rng)
+        assert run.proportions.min() >= threshold(60, 6) - 1e-12 and run.proportions.sum() == pytest.approx(1)
+
+
+def test_a_run_can_be_taken_up_again():
+    (data, whole), (_, halves), rng = begun("kraft"), begun("kraft"), np.random.default_rng(0)
+    iterate(data, [whole], Rule("em"), 6, rng, tol=0)
+    for _ in range(2):
+        iterate(data, [halves], Rule("em"), 3, rng, tol=0)
+    np.testing.assert_allclose(halves.trace, whole.trace)
+
+
+def test_a_draw_that_cannot_fill_a_class_is_reported():
+    log_joint = np.tile([0, -50.0], (20, 1))
+    weights, _, failed = Rule("sem").weigh(log_joint, np.ones(20), 1, 0.1, np.random.default_rng(0))
+    assert failed and np.allclose(weights, softmax(log_joint, axis=1))
+
+
+@settings(derandomize=True, max_examples=40, deadline=None)
+@given(st.sampled_from(ALGORITHMS), st.floats(0, 1), st.integers(1, 5), st.sampled_from([0.1, 10, 1e6]))
+def test_weights_and_posteriors_are_probabilities(algorithm, noise, k, scale):
+    rng = np.random.default_rng(k)
+    log_joint = rng.normal(0, scale, (30, k))
+    weights = Rule(algorithm).weigh(log_joint, np.ones(30), noise, threshold(30, k), rng)[0]
+    assert weights.min() >= 0 and np.allclose(weights.sum(axis=1), 1)
+    proba, log_likelihood = posterior(log_joint)
+    np.testing.assert_allclose(proba, softmax(log_joint, axis=1), atol=1e-12)
+    np.testing.assert_allclose(log_likelihood, logsumexp(log_joint, axis=1), atol=1e-12)
+
+
+@pytest.mark.parametrize("knee", [4, 20])
+def test_the_noise_falls_and_then_stops(knee):
+    noise = [Rule("saem", knee).noise(q) for q in range(3 * knee)]
+    assert noise[0] == 1 and np.diff(noise).max() <= 0 and np.count_nonzero(noise) == 2 * knee
+    assert annealing(knee, knee) == pytest.approx(0.3)
+
+
+def test_an_unknown_algorithm_is_refused():
+    with pytest.raises(ValueError, match="algorithm must be one of"):
+        Rule("gibbs")
