@@ -13,7 +13,10 @@ from mixlit.fitting.loop import Data, iterate, start
 from mixlit.fitting.rules import ALGORITHMS, Rule, annealing, posterior, threshold
 
 MASSES = Histograms.concat(
-    [DirichletProcess(mass=30).sample(40, 3, 0), DirichletProcess(lambda t: 0.02 + 3 * t**2, 30).sample(20, 3, 1)]
+    [
+        DirichletProcess(mass=30).sample(40, 3, 0),
+        DirichletProcess(lambda t: 0.02 + 3 * t**2, 30).sample(20, 3, 1),
+    ]
 )
 UNITS = {"masses": MASSES, "counts": MASSES.draw(300, 0)}
 CLASSES = np.arange(60) // 40

@@ -33,7 +33,10 @@ def accuracy(labels):
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize(("pair", "family"), CASES)
 def test_two_classes_at_depth_ten(pair, family, seed):
-    assert accuracy(ProcessMixture(2, family=family, random_state=seed).fit_predict(simulated(pair, seed))) >= 0.98
+    assert (
+        accuracy(ProcessMixture(2, family=family, random_state=seed).fit_predict(simulated(pair, seed)))
+        >= 0.98
+    )
 
 
 @pytest.mark.parametrize(
