@@ -113,7 +113,7 @@ def test_whole_weights_act_as_repeated_rows(family, algorithm, seed, kind):
     np.testing.assert_allclose(weighted.predict_proba(table), repeated.predict_proba(table), atol=1e-9)
 
 
-@pytest.mark.parametrize("family", ["kraft", "dirichlet"])
+@every_family
 @settings(max_examples=4)
 @given(seed=seeds)
 def test_the_order_of_categories_changes_nothing(family, seed):

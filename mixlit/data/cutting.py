@@ -34,8 +34,9 @@ class Pool:
         """Pool the readings that are not missing."""
         ordered = np.sort(readings)
         ordered = ordered[: np.searchsorted(ordered, np.nan)]
-        below = np.flatnonzero(np.r_[ordered.size > 0, ordered[1:] != ordered[:-1]])
-        return cls(ordered[below], np.r_[below, ordered.size])
+        is_new = np.ones(ordered.size + 1, dtype=bool)
+        np.not_equal(ordered[1:], ordered[:-1], out=is_new[1:-1])
+        return cls(ordered[is_new[:-1]], np.flatnonzero(is_new))
 
     def quantiles(self, edges: np.ndarray, n_points: int = 17) -> np.ndarray:
         """Evenly spaced quantiles inside each interval; an empty one is filled evenly."""

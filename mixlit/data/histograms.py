@@ -21,6 +21,10 @@ from .tables import read_matrix
 __all__ = ['Form', 'Histograms']
 
 # %% ../../nbs/104_histograms.ipynb #a4f71b66
+def _dense(values: Any) -> np.ndarray:
+    return values.toarray() if sparse.issparse(values) else values
+
+
 @dataclass(frozen=True, eq=False)
 class Form:
     """What some histograms mean, without the units: the cells, the kind, and a few units' totals if not exact."""
@@ -134,9 +138,9 @@ class Histograms:
         if kind == "counts":
             return histograms
         histograms = replace(histograms, values=normalise(values, histograms.variable))
-        if not histograms.positive.all():
+        if histograms.values.min() == 0:
             return histograms
-        return replace(histograms, values=histograms.log_masses, exact=True)
+        return replace(histograms, values=np.log(_dense(histograms.values)), exact=True)
 
     @classmethod
     def from_log_masses(
@@ -248,9 +252,8 @@ class Histograms:
     def log_masses(self) -> np.ndarray:
         if self.exact:
             return self.values
-        masses = self.masses
         with np.errstate(divide="ignore"):
-            return np.log(masses.toarray() if sparse.issparse(masses) else masses)
+            return np.log(_dense(self.masses))
 
     def as_shares(self) -> Histograms:
         """The same units with their counts, if they have any, taken as shares."""
@@ -311,8 +314,7 @@ class Histograms:
         return replace(self, values=self.values[rows], units=self.units[rows], tallies=tallies)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
-        values = self.masses if self.exact else self.values
-        return np.array(values.toarray() if sparse.issparse(values) else values, dtype=dtype)
+        return np.array(_dense(self.masses if self.exact else self.values), dtype=dtype)
 
     def __repr__(self) -> str:
         cells = ", ".join(f"{partition.name!r} in {partition.n_cells} cells" for partition in self.partitions)

@@ -16,10 +16,11 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from ..data.entries import check_entries
 from ..data.histograms import Histograms
 from .inputs import checked_weights, new_units, training_units
 from .options import make_family, make_plan, progress_bar
-from ..fitting.blocks import block_rows, in_blocks, polish, threaded_map
+from ..fitting.blocks import block_rows, in_blocks, one_blas_thread, polish, threaded_map
 from ..fitting.choosing import Candidate, agreement, table
 from ..fitting.loop import Run
 from ..fitting.rules import Rule, posterior
@@ -151,11 +152,14 @@ class ProcessMixture(DensityMixin, BaseEstimator):
         plan = make_plan(self)
         units = training_units(self, X)
         weights = checked_weights(sample_weight, len(units))
-        sample = Sample.of(units, weights, sample_size(units.shape[1], max(plan.ks or [1])))
-        if (most := max(plan.ks or [1])) > len(sample.units):
+        most = max(plan.ks or [1])
+        check_entries(most, units.shape[1], "clusters")
+        sample = Sample.of(units, weights, sample_size(units.shape[1], most))
+        check_entries(len(sample.units), units.shape[1])
+        if most > len(sample.units):
             counted = f"{len(units)} units" if most > len(units) else f"{len(sample.units)} distinct units"
             raise ValueError(f"{most} clusters cannot be made of {counted} (n_samples={len(units)})")
-        with progress_bar(self.verbose) as plan.tick:
+        with one_blas_thread(), progress_bar(self.verbose) as plan.tick:
             try:
                 chosen = plan.run(make_family(self, sample), sample)
             finally:

@@ -5,23 +5,35 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 from joblib import effective_n_jobs
 from scipy import sparse
+from threadpoolctl import ThreadpoolController
 
 from ..data.histograms import Histograms
 from .loop import Data, Run, iterate
 from .rules import Rule
 
 # %% auto #0
-__all__ = ['BLOCK_ENTRIES', 'block_rows', 'threaded_map', 'in_blocks', 'polish']
+__all__ = ['BLOCK_ENTRIES', 'one_blas_thread', 'block_rows', 'threaded_map', 'in_blocks', 'polish']
 
 # %% ../../nbs/232_blocks.ipynb #a1fc0be0
 BLOCK_ENTRIES = 2**19
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def one_blas_thread() -> AbstractContextManager[Any]:
+    """Keep BLAS to one thread. Our products are small, and its threads would only fight with those over blocks."""
+    return _thread_pools().limit(limits=1, user_api="blas")
 
 
 def block_rows(units: Histograms) -> list[slice]:

@@ -88,7 +88,7 @@ class Candidate:
         for held in range(min(5, len(weights))):
             kept, theta = weights * (fold != held), self.run.theta
             proba = self.proba
-            for _ in range(3):
+            for _ in range(2):
                 theta = family.improve([family.summarise(block, proba * kept[:, None])], theta)
                 sizes = kept @ proba + 0.5
                 proba, terms = posterior(family.log_prob(block, theta) + np.log(sizes / sizes.sum()))
@@ -140,7 +140,7 @@ def fit_k(
     """The best fit with a given K, from `n_starts` fresh starts and any `more`, with or without later moves."""
     runs = search.race([*search.starts.draw(n_classes, n_starts, search.rng), *more])
     if refine and n_classes > 2:
-        rough, leaders = replace(search, tol=10 * search.tol), runs[:2]
+        rough, leaders = replace(search, tol=10 * search.tol), runs[: 1 + search.is_small]
         rough.advance(leaders, search.max_iter)
         if agreement(search, leaders) > 0.9:
             leaders = search.ranked(leaders)[:1]
@@ -153,10 +153,18 @@ def fit_k(
 
 
 def sweep(
-    search: Search, sample: Sample, ks: Sequence[int], n_starts: int, grow: bool
+    search: Search, sample: Sample, ks: Sequence[int], n_starts: int, grow: bool, refine: bool = False
 ) -> Iterator[Candidate]:
-    """Fit each K in turn. With `grow`, the best splits of the fit before are among the starts."""
-    last = None
+    """Fit each K in turn. With `grow`, the best splits of the fit before are among the starts.
+
+    Unless `refine` asks for full effort, a K well past the peak of the evidence gets only those.
+    """
+    last, best, falls = None, -np.inf, 0
     for k in ks:
         more = search.grown(last.run, 2) if grow and last and last.n_classes == k - 1 else []
-        yield (last := fit_k(search, sample, k, n_starts, more))
+        yield (
+            last := fit_k(
+                search, sample, k, 0 if more and falls > 1 and not refine else n_starts, more, refine
+            )
+        )
+        best, falls = max(best, last.laplace), 0 if last.laplace > best else falls + 1

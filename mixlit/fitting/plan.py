@@ -5,6 +5,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -59,25 +60,31 @@ class Plan:
         return [name for name in CRITERIA if name != "held_out" or name == self.criterion or self.ks]
 
     def _sweep(
-        self, search: Search, sample: Sample, found: list[Candidate], hints: list[np.ndarray]
+        self, search: Search, sample: Sample, found: list[Candidate], most: int, hints: list[np.ndarray]
     ) -> Candidate:
         """Fill `found` with a candidate for each K, and return the chosen one."""
         thorough, n_starts = self.n_init is None, self.n_init or 9
         if self.ks is not None and len(self.ks) == 1:
             found.append(fit_k(search, sample, self.ks[0], n_starts, hints, refine=thorough))
             return found[0]
-        most = int(max(1, min(MOST_CLUSTERS, len(sample.units), sample.weights.sum() // 2)))
-        rough = replace(search, tol=10 * self.tol) if self.ks is None else search
-        for candidate in sweep(rough, sample, self.ks or range(1, most + 1), self.n_init or 4, grow=thorough):
+        if self.ks is not None and search.is_small:
+            candidates = sweep(search, sample, self.ks, n_starts, grow=thorough, refine=thorough)
+        else:  # a quick look at each K, and then a full search at the chosen one
+            ks = self.ks or range(1, max(1, min(most, len(sample.units), int(sample.weights.sum()) // 2)) + 1)
+            candidates = sweep(
+                replace(search, tol=10 * self.tol), sample, ks, self.n_init or 3, grow=thorough
+            )
+        for candidate in candidates:
             found.append(candidate)
             self.tick(f"K = {candidate.n_classes}")
             if self.ks is None and self._past_the_peak(found):
                 break
-        best = int(scores(found, self.criterion).argmax())
-        if self.ks is None:
-            k, more = found[best].n_classes, [found[best].proba]
-            return fit_k(search, sample, k, n_starts, more, refine=thorough)
-        return found[best]
+        best = found[int(scores(found, self.criterion).argmax())]
+        return (
+            best
+            if best.search is search
+            else fit_k(search, sample, best.n_classes, n_starts, [best.proba], thorough)
+        )
 
     def _past_the_peak(self, found: Sequence[Candidate]) -> bool:
         """Whether the evidence has been falling for two values of K, or the criterion for four."""
@@ -88,18 +95,21 @@ class Plan:
 
     def run(self, family: Any, sample: Sample) -> Candidate:
         """The chosen fit to the sample, over the parameter depths and the values of K."""
-        data, best, hints = Data.of(family, sample.units, sample.weights), None, []
-        depths = parameter_depths(family, sample) if self.parameter_depth is None else [self.parameter_depth]
-        for depth in depths:
-            tied = family.at_depth(depth)
-            starts = Starts(lambda tied=tied: tied.views(sample.units), sample.weights)
-            by_evidence = family.proper and self.n_init != 1 and self.rule.name not in ("cem", "ds")
+        data, fits = Data.of(family, sample.units, sample.weights), list[Candidate]()
+        by_evidence = family.proper and self.n_init != 1 and self.rule.name not in ("cem", "ds")
+        most, hints, best = MOST_CLUSTERS, list[np.ndarray](), 0
+        for depth in (
+            parameter_depths(family, sample) if self.parameter_depth is None else [self.parameter_depth]
+        ):
+            tied, found = family.at_depth(depth), [] if fits else self.tried
+            starts = Starts(partial(tied.views, sample.units), sample.weights)
             search = Search(
                 replace(data, family=tied), starts, self.rule, self.rng, self.max_iter, self.tol, by_evidence
             )
-            found = self.tried if best is None else []
-            chosen = self._sweep(search, sample, found, hints)
-            if best is None or chosen.laplace > best.laplace:
-                best, self.tried, hints = chosen, found, [chosen.proba]
-        assert best is not None
-        return best
+            fits.append(self._sweep(search, sample, found, most, hints))
+            if len(fits) == 1 or fits[-1].laplace > fits[best].laplace:
+                best, self.tried = len(fits) - 1, found
+            elif self.has_choice and fits[best].n_classes > 1 and len(fits) > best + 2:
+                break  # clusters were found, and two deeper tries have done worse
+            most, hints = fits[best].n_classes + 4, [fits[best].proba]
+        return fits[best]

@@ -19,8 +19,11 @@ def fingerprints(units: Histograms) -> np.ndarray:
     """A 64-bit hash of each unit's histogram. Rearranging columns of categories does not change it."""
     places = [partition.nesting()[-1] for partition in units.partitions]
     salts = pd.util.hash_array(1 + np.concatenate(places) + units.variable * units.shape[1])
-    values = units.values if units.kind == "counts" else units.values * 2.0**24 + 0.37
-    return pd.util.hash_array(values.astype(np.int64).astype(np.uint64) @ salts)
+    if units.kind == "counts":
+        return pd.util.hash_array(units.values.astype(np.int64, copy=False) @ salts.view(np.int64))
+    # Shares carry rounding errors that depend on the order of the columns: round three projections of them instead.
+    projections = units.values @ (salts[:, None] * np.array([1, 12345, 6789012], dtype=np.uint64) / 2.0**64)
+    return pd.util.hash_pandas_object(pd.DataFrame(np.floor(projections * 2**24)), index=False).to_numpy()
 
 # %% ../../nbs/220_sample.ipynb #f58acbac
 def sample_size(n_cells: int, n_classes: int) -> int:

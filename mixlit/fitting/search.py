@@ -4,7 +4,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.special import gammaln
@@ -44,6 +44,12 @@ class Search:
     max_iter: int = 300
     tol: float = 1e-4
     by_evidence: bool = True
+    _known: dict[bytes, float] = field(default_factory=dict)
+
+    @property
+    def is_small(self) -> bool:
+        """Whether units are few, so that local maxima are many and a wider search is cheap."""
+        return len(self.starts.weights) <= 1000
 
     def log_prob(self, theta: np.ndarray) -> np.ndarray:
         return self.data.family.log_prob(self.data.blocks[0][0], theta)
@@ -78,19 +84,20 @@ class Search:
         return runs
 
     def _gains(self, groups: Sequence[np.ndarray]) -> np.ndarray:
-        """The log-evidence of each group of units as a class of its own."""
+        """The merit of each group of units as a class of its own. A group is never fitted twice."""
         family, (block, weights) = self.data.family, self.data.blocks[0]
-        inside = np.zeros((len(weights), len(groups)))
-        for column, group in enumerate(groups):
-            inside[group, column] = weights[group]
-        summaries = [family.summarise(block, inside)]
-        theta = family.improve(summaries, None)
-        gains = (
-            (inside * self.log_prob(theta)).sum(axis=0)
-            + gammaln(inside.sum(axis=0) + 1)
-            + family.log_prior(theta)
-        )
-        return gains + OCCAM * family.log_volume(summaries, theta) if self.by_evidence else gains
+        if new := {group.tobytes(): group for group in groups if group.tobytes() not in self._known}:
+            inside = np.zeros((len(weights), len(new)))
+            for column, group in enumerate(new.values()):
+                inside[group, column] = weights[group]
+            summaries = [family.summarise(block, inside)]
+            theta = family.improve(summaries, None)
+            gains = (inside * self.log_prob(theta)).sum(axis=0) + gammaln(inside.sum(axis=0) + 1)
+            gains += family.log_prior(theta) + (
+                OCCAM * family.log_volume(summaries, theta) if self.by_evidence else 0
+            )
+            self._known.update(zip(new, gains, strict=True))
+        return np.array([self._known[group.tobytes()] for group in groups])
 
     def splits(self, labels: np.ndarray) -> list[tuple[float, int, np.ndarray]]:
         """For each class that can be cut in two: the gain of its best cut, the class, and one half. Best first."""
@@ -121,6 +128,7 @@ class Search:
         nearest = [int(np.bincount(second[whole], minlength=1).argmax()) for whole in wholes]
         gains = self._gains(wholes + [np.union1d(wholes[k], wholes[nearest[k]]) for k in range(n)])
         merged = gains[n:] - gains[:n] - gains[nearest]
+        merged[np.equal(nearest, range(n))] = 0  # an empty class costs nothing to give up
         options = [
             (gain + merged[lost], lost, half)
             for gain, k, half in self.splits(labels)
@@ -137,7 +145,7 @@ class Search:
     def refine(self, run: Run, n_rounds: int = 8) -> Run:
         """Try split-and-merge moves for as long as one improves the fit."""
         for _ in range(n_rounds if len(run.theta) > 2 else 0):
-            if not (moves := self.moves(run)):
+            if not (moves := self.moves(run, 6 if self.is_small else 2)):
                 break
             rival = self.race(moves, heats=(1, 3))[0]
             if np.subtract(*self.merits([rival, run])) < 1:

@@ -81,7 +81,7 @@ class Starts:
         found, n_views, n_units = {}, len(self._views), len(self.weights)
         for number in range(n_starts):
             if number < n_views:
-                labels = self.by_ward(number, n_classes, np.arange(min(n_units, max(600, n_classes))), 1)
+                labels = self.by_ward(number, n_classes, np.arange(min(n_units, max(400, n_classes))), 1)
             else:
                 some = rng.permutation(n_units)[: max(min(40 + 10 * n_classes, n_units // 2), n_classes)]
                 labels = self.by_ward(number % n_views, n_classes, some, 6)

@@ -113,7 +113,7 @@ class Terms:
             table[laws, terms] = gammaln(shapes[slots] + self.count[terms]) - gammaln(shapes)[slots]
         else:
             return last[1]
-        self._last = (shapes, table) if table.size < 2**21 else None
+        self._last = (shapes, table) if table.size < 2**23 else None
         return table
 
 

@@ -185,7 +185,12 @@ class ScaledDirichlet:
 
     def sample(self, n: int, random_state: int | np.random.Generator | None = None) -> np.ndarray:
         """Log-masses of `n` draws, shape (n, n_cells)."""
-        log_gammas = log_gamma_draws(self.shapes, n, np.random.default_rng(random_state))
+        order = np.lexsort(
+            (self.rates.astype(np.float32), self.shapes.astype(np.float32))
+        )  # whatever the cells' order
+        log_gammas = log_gamma_draws(self.shapes[order], n, np.random.default_rng(random_state))[
+            :, np.argsort(order)
+        ]
         return log_softmax(log_gammas - np.log(self.rates), axis=1)
 
     @classmethod

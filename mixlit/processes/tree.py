@@ -120,15 +120,15 @@ class Tree(Nodes):
 
     def log_splits(self, log_masses: np.ndarray) -> np.ndarray:
         """From the log-masses of cells, shape (n, n_cells), to the log-splits of edges, shape (n, n_edges)."""
-        per_edge = np.empty((len(log_masses), self.n_edges))
-        per_edge[:, self.leaf[self.leaf >= 0]] = log_masses[:, self.leaf >= 0]
-        for level in range(self.level.max(), 0, -1):
+        cell = np.zeros(self.n_edges, dtype=int)  # inner edges start with any cell, and are filled in below
+        cell[self.leaf[self.leaf >= 0]] = np.flatnonzero(self.leaf >= 0)
+        per_edge = np.take(log_masses, cell, axis=1)
+        for level in range(self.level.max(), 1, -1):  # the roots have mass one, and need no work
             low, high = np.searchsorted(self.level, [level, level + 1])
             edges = slice(*np.searchsorted(self.node, [low, high]))
             totals = group_logsumexp(per_edge[:, edges], self.node[edges] - low)
             per_edge[:, edges] -= totals[:, self.node[edges] - low]
-            inner = self.parent[low:high] >= 0
-            per_edge[:, self.parent[low:high][inner]] = totals[:, inner]
+            per_edge[:, self.parent[low:high]] = totals
         return per_edge
 
     def log_masses(self, log_splits: np.ndarray) -> np.ndarray:

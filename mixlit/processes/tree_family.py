@@ -34,7 +34,7 @@ def category_nesting(profiles: Any, order: np.ndarray) -> np.ndarray:
     """A binary nesting of categories, from the columns of `profiles` and a numbering that breaks ties."""
     n_cells, size = len(order), np.asarray((profiles * profiles).sum(axis=0), dtype=np.float32)
     ranked = np.lexsort((order, -size))
-    common, rare = ranked[:MOST_BY_WARD], ranked[MOST_BY_WARD:]
+    common, rare = np.split(ranked, [np.clip(np.count_nonzero(size), 2, MOST_BY_WARD)])
     columns = profiles[:, common].T
     columns = columns.toarray() if sparse.issparse(columns) else columns
     children = ward(squareform(euclidean_distances(columns).astype(np.float32), checks=False))[:, :2].astype(
