@@ -260,7 +260,9 @@ def check_matrix(values: Any, kind: str, units: pd.Index, columns: pd.Index) -> 
     if np.isnan(least):
         raise ValueError(f"{first(np.isnan(entries))}: counts and shares cannot be missing")
     if least < 0:
-        raise ValueError(f"{first(entries < 0)}: counts and shares cannot be negative")
+        raise ValueError(
+            f"Negative values in data: {first(entries < 0)}: counts and shares cannot be negative"
+        )
     if (greatest := entries.max(initial=0)) == np.inf:
         raise ValueError(f"{first(np.isinf(entries))}: counts and shares cannot be infinite")
     if kind == "shares" or not is_whole(entries):

@@ -68,12 +68,9 @@ def make_plan(model: Any) -> Plan:
     _require(model.family in FAMILIES, "family", f"one of {', '.join(FAMILIES)}", model.family)
     _require(model.criterion in CRITERIA, "criterion", f"one of {', '.join(CRITERIA)}", model.criterion)
     is_gamma = isinstance(prior, tuple | list) and len(prior) == 2 and all(map(_is_positive, prior))
-    _require(
-        prior is None or _is_auto(prior) or is_gamma,
-        "prior",
-        "'auto', None or a positive (shape, rate)",
-        prior,
-    )
+    names = ["auto"] if model.family == "gamma" else ["auto", "compact"]
+    wanted = f"{', '.join(map(repr, names))}, None or a positive (shape, rate)"
+    _require(prior is None or (isinstance(prior, str) and prior in names) or is_gamma, "prior", wanted, prior)
     _require(
         _is_auto(model.n_init) or _is_count(model.n_init),
         "n_init",

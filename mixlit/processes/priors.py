@@ -3,7 +3,8 @@
 # %% ../../nbs/174_priors.ipynb #ff9d068a
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.special import gammaln
@@ -11,7 +12,7 @@ from scipy.special import gammaln
 from .tree import Nodes
 
 # %% auto #0
-__all__ = ['Prior', 'P', 'GammaPrior', 'SplitPrior']
+__all__ = ['Prior', 'GammaPrior', 'SplitPrior', 'CompactPrior']
 
 # %% ../../nbs/174_priors.ipynb #1d22e8e1
 @dataclass(frozen=True, eq=False)
@@ -39,32 +40,51 @@ class SplitPrior:
     nodes: Nodes
     pull: np.ndarray
     centre: np.ndarray
-    width: float
+    width: float = 1.0
 
     @classmethod
-    def around(cls, nodes: Nodes, pooled: np.ndarray) -> SplitPrior:
-        """The prior of a class, given the shapes of the pooled law."""
+    def around(cls, nodes: Nodes, pooled: np.ndarray, exact: bool = True) -> SplitPrior:
+        """The prior of a class, given the shapes of the pooled law and whether units are exact masses."""
         concentration = nodes.node_sums(pooled)
-        strength = (P["c"] * concentration + P["k"])[nodes.node]
-        return cls(
-            nodes,
-            strength * pooled / concentration[nodes.node] + P["floor"],
-            np.log(concentration) + P["up"],
-            P["w"],
-        )
+        pull = (0.5 + 1 / concentration)[nodes.node] * pooled + 0.1
+        return cls(nodes, pull, np.log(concentration + (0 if exact else 2)) + 0.5)
 
-    def __post_init__(self) -> None:
+    @cached_property
+    def _constants(self) -> tuple[np.ndarray, np.ndarray]:
         total = self.nodes.node_sums(self.pull)
-        constant = gammaln(total) - self.nodes.node_sums(gammaln(self.pull)) + np.log(2 / np.pi / self.width)
-        object.__setattr__(self, "_constants", (total, constant))
+        return total, gammaln(total) - self.nodes.node_sums(gammaln(self.pull)) + np.log(
+            2 / np.pi / self.width
+        )
 
     def node_terms(self, log_concentrations: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """h and its first two derivatives; h includes the normalising constant."""
         (total, constant), u = self._constants, (log_concentrations - self.centre) / self.width
         slope = np.tanh(u)
-        value = constant - total * log_concentrations - np.logaddexp(u, -u)
+        value = constant - total * log_concentrations - np.abs(u) + np.log1p(np.abs(slope)) - np.log(2)
         return value, -total - slope / self.width, (slope**2 - 1) / self.width**2
 
+# %% ../../nbs/174_priors.ipynb #ec480739
+@dataclass(frozen=True, eq=False)
+class CompactPrior:
+    """A `SplitPrior` with a wall: below `least`, a concentration costs `stiffness` times its squared log-shortfall."""
 
-Prior = GammaPrior | SplitPrior
-P = {"c": 0.5, "k": 1, "floor": 0.1, "up": 0.5, "w": 1}
+    base: SplitPrior
+    least: np.ndarray
+    stiffness: float
+
+    @classmethod
+    def over(cls, base: SplitPrior, least: np.ndarray, stiffness: float) -> CompactPrior:
+        return cls(replace(base, centre=np.maximum(base.centre, np.log(least))), least, stiffness)
+
+    @property
+    def pull(self) -> np.ndarray:
+        return self.base.pull
+
+    def node_terms(self, log_concentrations: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """h and its first two derivatives."""
+        short, k = np.minimum(log_concentrations - np.log(self.least), 0), self.stiffness
+        value, slope, bend = self.base.node_terms(log_concentrations)
+        return value - k * short**2, slope - 2 * k * short, bend - 2 * k * (short < 0)
+
+
+Prior = GammaPrior | SplitPrior | CompactPrior

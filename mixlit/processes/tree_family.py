@@ -9,62 +9,22 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.cluster.hierarchy import ward
-from scipy.spatial.distance import squareform
 from scipy.special import digamma
-from sklearn.metrics import euclidean_distances
 
 from ..data.histograms import Histograms
-from ..data.partitions import Categories, Intervals, halving_levels
+from ..data.partitions import Categories
+from .category_tree import nest
 from .design import CountBlock, MassBlock
 from .newton import Objective
-from .priors import GammaPrior, Prior, SplitPrior
+from .priors import CompactPrior, GammaPrior, Prior, SplitPrior
 from .tree import Tree
 from .tree_law import TreeLaw
 from .tying import Tying
 
 # %% auto #0
-__all__ = ['MOST_BY_WARD', 'category_nesting', 'nest', 'lay_out', 'TreeFamily']
+__all__ = ['lay_out', 'TreeFamily']
 
 # %% ../../nbs/176_families.ipynb #b901d0a9
-MOST_BY_WARD = 1000
-
-
-def category_nesting(profiles: Any, order: np.ndarray) -> np.ndarray:
-    """A binary nesting of categories, from the columns of `profiles` and a numbering that breaks ties."""
-    n_cells, size = len(order), np.asarray((profiles * profiles).sum(axis=0), dtype=np.float32)
-    ranked = np.lexsort((order, -size))
-    common, rare = np.split(ranked, [np.clip(np.count_nonzero(size), 2, MOST_BY_WARD)])
-    columns = profiles[:, common].T
-    columns = columns.toarray() if sparse.issparse(columns) else columns
-    children = ward(squareform(euclidean_distances(columns).astype(np.float32), checks=False))[:, :2].astype(
-        int
-    )
-    # Lay the leaves out from left to right. Each merge is then a cut of that row, one level below the cut above it.
-    sizes = np.ones(2 * len(common) - 1, dtype=int)
-    for node, pair in enumerate(children, start=len(common)):
-        sizes[node] = sizes[pair].sum()
-    first, level, cut_levels = np.zeros_like(sizes), np.ones_like(sizes), np.empty(len(common) - 1, dtype=int)
-    for node, (left, right) in reversed(list(enumerate(children, start=len(common)))):
-        first[[left, right]], level[[left, right]] = (first[node], first[node] + sizes[left]), level[node] + 1
-        cut_levels[first[right] - 1] = level[node]
-    if len(rare):
-        cut_levels = np.r_[cut_levels + 1, 1, halving_levels(len(rare)) + 1]
-    place = np.empty(n_cells, dtype=int)
-    place[common], place[rare] = first[: len(common)], np.arange(len(common), n_cells)
-    return Intervals("", np.arange(n_cells + 1), cut_levels).nesting()[:, place]
-
-
-def nest(histograms: Histograms, weights: np.ndarray) -> list[np.ndarray]:
-    """A binary nesting for each partition: its own or, for categories, one that suits the units."""
-    nestings = [partition.nesting() for partition in histograms.partitions]
-    for j, partition in enumerate(histograms.partitions):
-        if isinstance(partition, Categories) and partition.n_cells > 2:
-            masses = sparse.diags_array(weights) @ histograms.masses[:, histograms.variable == j]
-            nestings[j] = category_nesting(masses**0.5, partition.order)
-    return nestings
-
-# %% ../../nbs/176_families.ipynb #90dc2e2a
 def lay_out(tree: Tree, histograms: Histograms, exact: bool, rough: bool = False) -> CountBlock | MassBlock:
     """The units as a block on the tree: of exact masses, or of counts."""
     return MassBlock(tree, histograms.log_masses) if exact else CountBlock(tree, histograms.counts, rough)
@@ -84,7 +44,10 @@ class TreeFamily:
     pooled : ndarray of shape (n_edges,)
         The shapes of the one law that fits all the units.
     tying : Tying
-    prior : SplitPrior or GammaPrior
+    prior : SplitPrior, CompactPrior or GammaPrior
+    parameter_depth : int
+    proper : bool
+        False for maximum likelihood, whose prior is too faint for an evidence to mean anything.
     """
 
     tree: Tree
@@ -102,7 +65,7 @@ class TreeFamily:
     ) -> TreeFamily:
         """The Dirichlet (`flat`) or Kraft family for these weighted units.
 
-        `prior` is "auto", the shape and rate of a Gamma law for each parameter, or None for no prior.
+        `prior` is "auto", "compact", the shape and rate of a Gamma law for each parameter, or None for no prior.
         """
         nestings = [part.nesting() for part in histograms.partitions] if flat else nest(histograms, weights)
         tree = Tree.from_nestings([nesting[[0, -1]] for nesting in nestings] if flat else nestings)
@@ -114,21 +77,14 @@ class TreeFamily:
         summary = lay_out(tree, histograms, histograms.exact, rough=True).summarise(weights[:, None])
         start = np.log(mean * tree.degree[tree.node])[None]
         pooled = np.exp(Objective(free, faint, [summary]).climb(start, max_steps=60, tol=1e-5)[0])
-        law = (
-            SplitPrior.around(free, pooled)
-            if prior == "auto"
-            else GammaPrior(free, *(prior or (1e-6, 1e-15)))
-        )
-        return cls(
-            tree,
-            histograms.exact,
-            nestings,
-            pooled,
-            free,
-            law,
-            max(map(len, nestings)) - 1,
-            prior is not None,
-        )
+        weak = SplitPrior.around(free, pooled, histograms.exact)
+        law: Prior = weak
+        if prior == "compact":
+            law = CompactPrior.over(weak, 10 * tree.node_sums(share) / weights.sum(), stiffness=weights.sum())
+        elif prior != "auto":
+            law = GammaPrior(free, *(prior or (1e-6, 1e-15)))
+        depth = max(map(len, nestings)) - 1
+        return cls(tree, histograms.exact, nestings, pooled, free, law, depth, proper=prior is not None)
 
     @property
     def depth(self) -> int:
@@ -139,12 +95,14 @@ class TreeFamily:
         """The same family with the given parameter depth."""
         if depth >= self.depth:
             return self
-        tying, prior = Tying.below(depth, self.tree, self.nestings, self.pooled), self.prior
-        prior = (
-            replace(prior, nodes=tying)
-            if isinstance(prior, GammaPrior)
-            else SplitPrior.around(tying, self._free_pooled(tying))
-        )
+        tying = Tying.below(depth, self.tree, self.nestings, self.pooled)
+        weak = SplitPrior.around(tying, self._free_pooled(tying), self.exact)
+        prior: Prior = weak
+        if isinstance(self.prior, CompactPrior):
+            least = tying.reduce(np.pad(self.prior.least, (self.tree.n_edges, 0))[None])[0, tying.n_edges :]
+            prior = CompactPrior.over(weak, least, self.prior.stiffness)
+        elif isinstance(self.prior, GammaPrior):
+            prior = replace(self.prior, nodes=tying)
         return replace(self, tying=tying, prior=prior, parameter_depth=depth)
 
     def _free_pooled(self, tying: Tying) -> np.ndarray:
@@ -164,10 +122,8 @@ class TreeFamily:
         return block.summarise(weights)
 
     def improve(self, summaries: Sequence[Any], theta: np.ndarray | None) -> np.ndarray:
-        objective, steps = (
-            Objective(self.tying, self.prior, summaries),
-            int(1 + 1 / (summaries[0].cost + 0.2)),
-        )
+        objective = Objective(self.tying, self.prior, summaries)
+        steps = int(1 + 1 / (summaries[0].cost + 0.2))  # from one, if a step is costly, to six
         if theta is None:  # every law sets out from the pooled one
             return objective.climb(np.log(self._free_pooled(self.tying))[None], 2 * steps + 1, tol=1e-2)
         return objective.climb(theta, steps, tol=1e-3)
@@ -197,14 +153,10 @@ class TreeFamily:
             expected = (
                 digamma(counts + self.pooled) - digamma(tree.node_sums(counts + self.pooled))[:, tree.node]
             )
-        scores = self.tying.reduce(np.pad(expected * self.pooled, [(0, 0), (0, tree.n_nodes)]))[
-            :, : self.n_parameters
-        ]
-        views = [
-            np.sqrt(masses[:, np.argsort(tree.leaf)]),
-            log_splits - (tree.node_sums(log_splits) / tree.degree)[:, tree.node],
-        ]
-        views.append(scores / (scores.std(axis=0) + 1e-9))
+        scores = self.tying.reduce(np.pad(expected * self.pooled, [(0, 0), (0, tree.n_nodes)]))
+        scores = scores[:, : self.n_parameters]
+        centred = log_splits - (tree.node_sums(log_splits) / tree.degree)[:, tree.node]
+        views = [np.sqrt(masses[:, np.argsort(tree.leaf)]), centred, scores / (scores.std(axis=0) + 1e-9)]
         if not any(isinstance(partition, Categories) for partition in units.partitions):
             views.append(masses.cumsum(axis=1))
-        return views[2:] + views[:2] if self.tying.source is not None else views
+        return views if self.tying.source is None else views[2:] + views[:2]  # when tied, the scores lead
