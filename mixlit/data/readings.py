@@ -16,10 +16,20 @@ from .partitions import Grid, Intervals, Partition, check_cells, check_depth
 from .tables import read_long
 
 # %% auto #0
-__all__ = ['MAX_JOINT', 'choose_partitions', 'Readings']
+__all__ = ['MAX_JOINT', 'typical_draws', 'counts_are_sparse', 'choose_partitions', 'Readings']
 
 # %% ../../nbs/304_readings.ipynb #8cc91d3a
 MAX_JOINT = 8
+
+
+def typical_draws(sizes: np.ndarray) -> float:
+    """The median number of readings, among the units that have any."""
+    return float(np.median(sizes[sizes > 0])) if sizes.any() else 1.0
+
+
+def counts_are_sparse(n_units: int, partitions: Sequence[Partition], n_rows: int) -> bool:
+    """Whether a full table of counts would be large, and much larger than the readings."""
+    return n_units * sum(partition.n_cells for partition in partitions) > 2**22 + 8 * n_rows
 
 
 def choose_partitions(
@@ -121,7 +131,7 @@ class Readings:
         """Cells that suit these readings; the options are those of `Histograms.from_samples`."""
         rows = np.bincount(self.codes, minlength=len(self.units))
         sizes = [rows - self._per_unit(np.isnan(column)) for column in self.columns.values()]
-        draws = [float(np.median(size[size > 0])) if size.any() else 1.0 for size in sizes]
+        draws = [typical_draws(size) for size in sizes]
         pools = {name: Pool.of(column) for name, column in self.columns.items()}
         return choose_partitions(pools, draws, depth, edges, missing, joint)
 
@@ -129,7 +139,7 @@ class Readings:
         """The counts of each unit in the cells, and its tallies of "dropped" and "outside" readings."""
         n_units, blocks = len(self.units), []
         tallies = {name: np.zeros(n_units, dtype=int) for name in ("dropped", "outside")}
-        is_sparse = n_units * sum(partition.n_cells for partition in partitions) > 2**22 + 8 * len(self.codes)
+        is_sparse = counts_are_sparse(n_units, partitions, len(self.codes))
         for partition in partitions:
             if not isinstance(partition, Intervals | Grid):
                 raise ValueError("readings can be counted in intervals, but these cells are categories")

@@ -43,12 +43,17 @@ class Sample:
     complete: bool
 
     @classmethod
-    def of(cls, units: Histograms, weights: np.ndarray, size: int) -> Sample:
-        """At most `size` distinct units. Empty units and those without weight say nothing, and are left out."""
+    def of(
+        cls, units: Histograms, weights: np.ndarray, size: int, prints: np.ndarray | None = None
+    ) -> Sample:
+        """At most `size` distinct units. Empty units and those without weight say nothing, and are left out.
+
+        `prints` are the units' fingerprints, if they were taken elsewhere.
+        """
         rows = np.flatnonzero((weights > 0) & ~units.empty)
         if len(rows) == 0:
             raise ValueError("there is nothing to fit: every unit is empty or has a weight of zero")
-        group, keys = pd.factorize(fingerprints(units)[rows])
+        group, keys = pd.factorize((fingerprints(units) if prints is None else prints)[rows])
         merged, first = np.bincount(group, weights[rows]), np.empty(len(keys), dtype=int)
         first[group[::-1]] = rows[::-1]
         priority = merged / ((keys + 1.0) / 2.0**64)

@@ -83,6 +83,10 @@ class Terms:
         self.used, self.starts, self.sizes = np.unique(self.slot, return_index=True, return_counts=True)
         self._last: tuple[np.ndarray, np.ndarray] | None = None
 
+    def __getstate__(self) -> dict[str, Any]:
+        """The table kept by `rises` does not travel between processes."""
+        return vars(self) | {"_last": None}
+
     def spread(self, per_slot: np.ndarray) -> np.ndarray:
         """Give each term the value of its slot."""
         return np.repeat(per_slot[:, self.used], self.sizes, axis=1)
