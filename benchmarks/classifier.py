@@ -2,8 +2,8 @@
 
     python benchmarks/classifier.py DATA [SET ...]
 
-DATA holds a folder for each set, with `labels.csv` (unit, label) and either `samples.csv.gz` (unit, then a column
-for each variable) or `table.csv` (a row for each unit). Prints a Markdown table.
+DATA holds a folder for each set, with `labels.csv` (unit, label) and either `samples.csv.gz` (unit, then
+a column for each variable) or `table.csv` (a row for each unit). Prints a Markdown table.
 """
 
 import argparse

@@ -9,7 +9,9 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from mixlit import DyadicBinner, Histograms, ProcessClassifier
 
-EXPECTED_FAILURES = {}
+EXPECTED_FAILURES = {
+    "check_positive_only_tag_during_fit": "negative values are refused by row and column, in our words",
+}
 
 
 @parametrize_with_checks([ProcessClassifier((1, 2))], expected_failed_checks=lambda _: EXPECTED_FAILURES)
@@ -37,7 +39,11 @@ def test_repeated_evidence_does_not_make_it_overconfident():
     rng = np.random.default_rng(0)
     y = rng.integers(2, size=1500)
     X = [np.tile(rng.normal(0.3 * c + rng.normal(0, 0.2), 1, (60, 1)), 4) for c in y]
-    proba = make_pipeline(DyadicBinner(3), ProcessClassifier(random_state=0)).fit(X[:300], y[:300]).predict_proba(X[300:])
+    proba = (
+        make_pipeline(DyadicBinner(3), ProcessClassifier(random_state=0))
+        .fit(X[:300], y[:300])
+        .predict_proba(X[300:])
+    )
     assert proba.max(axis=1).mean() == pytest.approx(np.mean(proba.argmax(axis=1) == y[300:]), abs=0.05)
 
 

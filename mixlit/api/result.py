@@ -64,6 +64,7 @@ class Clustering:
     _proba: np.ndarray | None = None
     notes: tuple[str, ...] = ()
     readings: Readings | None = None
+    _applied: bool = False
 
     @property
     def has_units(self) -> bool:
@@ -92,9 +93,8 @@ class Clustering:
         """The same model, applied to new data in the form of the training data."""
         intake = take_in(data, self.layout)
         units = intake.on_cells_of(self.model)
-        return Clustering(
-            self.model, self.layout, units, self.model.predict_proba(units), intake.notes, intake.readings
-        )
+        proba = self.model.predict_proba(units)
+        return Clustering(self.model, self.layout, units, proba, intake.notes, intake.readings, _applied=True)
 
     def predict(self, data: Any) -> pd.Series:
         """The cluster of each new unit. Readings are counted in the training cells, and columns are matched by name."""
@@ -175,6 +175,8 @@ class Clustering:
         self, n_resamples: int = 50, *, n_rebinnings: int = 6, level: float = 0.9, random_state: Any = 0
     ) -> Bootstrap:
         """Intervals for weights and profiles, and the stability of units and clusters, by refitting to these units."""
+        if self._applied:
+            raise ValueError("the model was not fitted to these units: bootstrap the result of cluster()")
         options = (n_resamples, n_rebinnings, level, random_state)
         return Bootstrap(
             **vars(bootstrap(self.model, self.histograms, self.proba.to_numpy(), self.readings, *options))

@@ -10,12 +10,12 @@ import pandas as pd
 from scipy.special import rel_entr
 from scipy.stats import rankdata
 
-from ..data.partitions import Categories, Grid, Partition
+from ..data.partitions import Categories, Grid, Intervals, Partition
 from ..processes.scoring import simulate
 from ..processes.tree import Tree
 
 # %% auto #0
-__all__ = ['information', 'separation', 'describe', 'differences']
+__all__ = ['information', 'separation', 'cell_names', 'describe', 'differences']
 
 # %% ../../nbs/240_differences.ipynb #4fd89e4a
 def information(tree: Tree, means: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -52,6 +52,15 @@ def _simulated_splits(model: Any, tree: Tree) -> tuple[np.ndarray, np.ndarray]:
         return counts / tree.node_sums(counts)[:, tree.node], classes
 
 # %% ../../nbs/240_differences.ipynb #c53034a0
+def cell_names(partition: Intervals | Categories) -> tuple[str, ...] | None:
+    """The names that the cells came with; None if their edges say more, as for columns that are only numbered."""
+    if isinstance(partition, Categories):
+        return partition.labels
+    numbers = np.arange(len(partition.edges))
+    numbered = partition.headers == tuple(map(str, numbers[:-1]))
+    return None if numbered and np.any(np.diff(partition.edges) != 1) else partition.headers
+
+
 def describe(partition: Partition, cells: np.ndarray) -> str:
     """A name for the cells under one edge, in the data's units."""
     if len(cells) == partition.n_cells:
@@ -61,10 +70,9 @@ def describe(partition: Partition, cells: np.ndarray) -> str:
         names = [(axis.name, describe(axis, np.unique(side))) for axis, side in sides]
         return ", ".join(f"{name} {span}" for name, span in names if span != "all")
     low, high = cells.min(), cells.max()
-    if isinstance(partition, Categories) or partition.headers is not None:
-        return (
-            partition.labels[low] if low == high else f"{partition.labels[low]} to {partition.labels[high]}"
-        )
+    if isinstance(partition, Categories) or cell_names(partition):
+        first, last = partition.labels[low], partition.labels[high]
+        return first if low == high else f"{first} to {last}"
     if low == len(partition.edges) - 1:
         return "missing"
     return f"[{partition.edges[low]:.6g}, {partition.edges[high + 1]:.6g})"
@@ -87,13 +95,13 @@ def differences(model: Any) -> pd.DataFrame:
     edges = np.flatnonzero(alone | (np.arange(tree.n_edges) != tree.first[tree.node]))
     nodes, cells = tree.node[edges], np.split(tree.members.indices, tree.members.indptr[1:-1])
 
-    def name(edge: int) -> str:
+    def name(edge: Any) -> str:
         variable = tree.variable[tree.node[edge]]
         return "all" if edge < 0 else describe(partitions[variable], cells[edge] - offsets[variable])
 
     bits, masses = information(tree, means, model.weights_), tree.edge_sums(means)
     splits, classes = _simulated_splits(model, tree)
-    columns = {
+    columns: dict[Any, Any] = {
         "variable": [partitions[variable].name for variable in tree.variable[nodes]],
         "level": tree.level[nodes],
         "part": [name(edge) for edge in edges],
@@ -102,5 +110,6 @@ def differences(model: Any) -> pd.DataFrame:
         "bits": np.where(alone, bits, tree.node_sums(bits)[tree.node])[edges],
     }
     shares = masses[:, edges] / tree.node_sums(masses)[:, nodes].clip(min=1e-300)
-    table = pd.DataFrame({**columns, **dict(enumerate(shares))}, index=pd.Index(edges, name="edge"))
+    columns.update(enumerate(shares))
+    table = pd.DataFrame(columns, index=pd.Index(edges, name="edge"))
     return table.sort_values(["separation", "bits"], ascending=False)

@@ -72,7 +72,7 @@ def fit_table(model: Any, units: Histograms, labels: np.ndarray) -> pd.DataFrame
     """For each cluster and cell, the 10%, 50% and 90% points of the share in the "data" and in the "model"."""
     most = int(np.clip(2**22 // units.shape[1], 200, 4000))
     simulated = model.sample(most, random_state=0)[0]
-    columns = {}
+    columns: dict[tuple[str, str], np.ndarray] = {}
     for name, group, classes in (("data", units, labels), ("model", simulated, model.predict(simulated))):
         found = []
         for k in range(model.n_components_):

@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from ..data.partitions import Categories, Intervals
+from ..insights.differences import cell_names
 from ..processes.tree import Tree
 from .figures import sized
 from .style import cluster_colours, styled
@@ -36,7 +37,7 @@ def _draw_tree(ax: Axes, model: Any, variable: int, table: pd.DataFrame, shades:
         colour = shades.to_rgba(row["separation"])
         ax.barh(row["level"], len(cells), 1, cells.min(), color=colour, edgecolor="white", linewidth=0.6)
         if row["rank"] and len(cells) > partition.n_cells / 40:
-            ink = "black" if shades.norm(row["separation"]) > 0.55 else "white"
+            ink = "black" if row["separation"] > 0.55 * shades.get_clim()[1] else "white"
             ax.text(
                 cells.mean() + 0.5, row["level"], row["rank"], ha="center", va="center", color=ink, size=8
             )
@@ -48,7 +49,7 @@ def _draw_tree(ax: Axes, model: Any, variable: int, table: pd.DataFrame, shades:
             1 + np.argsort(partition.cut_levels, kind="stable")[:15]
         ):  # the coarsest cuts that have room
             ticks += [tick] * all(abs(tick - other) > partition.n_cells / 10 for other in ticks)
-        names = partition.headers or [f"{edge:.4g}" for edge in partition.edges]
+        names = cell_names(partition) or [f"{edge:.4g}" for edge in partition.edges]
         ax.set_xticks(ticks, [names[tick][:12] for tick in ticks])
 
 
@@ -74,7 +75,7 @@ def plot_differences(model: Any, table: pd.DataFrame, n: int = 8) -> Figure:
     table = table.assign(rank=[str(j + 1) * (j < n) for j in range(len(table))])
     heights = [1.6 * len(variables) + 0.01, 0.7 + 0.22 * min(n, len(table))]
     figure = sized(None, sum(heights))
-    above, below = figure.subfigures(2, height_ratios=heights)
+    above, below = figure.subfigures(2, height_ratios=heights, squeeze=False)[:, 0]
     if variables:
         shades = ScalarMappable(Normalize(0, max(0.05, table["separation"].max())), "cividis")
         axes = above.subplots(len(variables), squeeze=False)[:, 0]
