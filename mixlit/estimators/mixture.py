@@ -19,6 +19,7 @@ from sklearn.utils.validation import check_is_fitted
 from ..data.entries import check_entries
 from ..data.histograms import Histograms
 from .inputs import checked_weights, new_units, training_units
+from .on_dask import DaskUnits, by_blocks, is_dask
 from .options import make_family, make_plan, progress_bar
 from ..fitting.blocks import block_rows, in_blocks, one_blas_thread, polish, threaded_map
 from ..fitting.choosing import Candidate, agreement, table
@@ -134,14 +135,16 @@ class ProcessMixture(DensityMixin, BaseEstimator):
         return hasattr(self, "components_")
 
     def fit(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> ProcessMixture:
-        """Fit the mixture to `Histograms`, or to an array, sparse array or DataFrame with a row for each unit."""
+        """Fit the mixture to `Histograms`, or to an array (NumPy, sparse or Dask) or DataFrame with a row for each unit."""
         self._fit(X, sample_weight)
         return self
 
     def fit_predict_proba(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> np.ndarray:
         """Fit, and return `predict_proba(X)` without laying the data out twice."""
         units, log_prob = self._fit(X, sample_weight)
-        return self._proba(self._log_prob(units) if log_prob is None else log_prob)
+        if log_prob is None:
+            log_prob = self.log_densities(X) if is_dask(X) else self._log_prob(units)
+        return self._proba(log_prob)
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> np.ndarray:
         """Fit, and return the cluster of each unit."""
@@ -150,11 +153,13 @@ class ProcessMixture(DensityMixin, BaseEstimator):
     def _fit(self, X: Any, sample_weight: ArrayLike | None) -> tuple[Histograms, np.ndarray | None]:
         """Fit, and return the units with their log-densities, if those were computed on the way."""
         plan = make_plan(self)
-        units = training_units(self, X)
+        units: Any = DaskUnits.of(self, X) if is_dask(X) else training_units(self, X)
         weights = checked_weights(sample_weight, len(units))
         most = max(plan.ks or [1])
         check_entries(most, units.shape[1], "clusters")
-        sample = Sample.of(units, weights, sample_size(units.shape[1], most))
+        sample = Sample.of(
+            units, weights, sample_size(units.shape[1], most), units.prints if is_dask(X) else None
+        )
         check_entries(len(sample.units), units.shape[1])
         if most > len(sample.units):
             counted = f"{len(units)} units" if most > len(units) else f"{len(sample.units)} distinct units"
@@ -168,9 +173,14 @@ class ProcessMixture(DensityMixin, BaseEstimator):
                 self._adopt(chosen, chosen.run, chosen.log_prob, sample.weights)
                 return units, None
             plan.tick("all the units")
-            data = in_blocks(chosen.search.data.family, units, weights, self.n_jobs)
+            family = chosen.search.data.family
+            data = (
+                units.in_blocks(family, weights)
+                if is_dask(X)
+                else in_blocks(family, units, weights, self.n_jobs)
+            )
             run = polish(data, chosen.run, plan.rule, self.max_iter, self.tol)
-            log_prob = np.vstack(data.map(lambda part: data.family.log_prob(part[0], run.theta), data.blocks))
+            log_prob = np.vstack(data.map(lambda part: family.log_prob(part[0], run.theta), data.blocks))
             return units, log_prob[:, self._adopt(chosen, run, log_prob, weights)]
 
     def _adopt(self, chosen: Candidate, run: Run, log_prob: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -226,7 +236,7 @@ class ProcessMixture(DensityMixin, BaseEstimator):
 
     def log_densities(self, X: Any) -> np.ndarray:
         """log g_s(x_i), the score of each unit under each cluster's law, shape (n_units, n_components_)."""
-        return self._log_prob(self.histograms(X))
+        return by_blocks(self, "log_densities", X) if is_dask(X) else self._log_prob(self.histograms(X))
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """The probability of each cluster for each unit, shape (n_units, n_components_)."""
@@ -238,6 +248,8 @@ class ProcessMixture(DensityMixin, BaseEstimator):
 
     def score_samples(self, X: Any) -> np.ndarray:
         """The log-probability of each unit's counts, given their total, or the log-density of its shares."""
+        if is_dask(X):
+            return by_blocks(self, "score_samples", X)
         units = self.histograms(X)
         if self.form_.exact and not units.positive.all():
             unit = str(units.units[units.positive.argmin()])
