@@ -25,6 +25,7 @@ def cluster(
     edges: Any = None,
     missing: str = "drop",
     joint: bool = False,
+    stream: bool | str = "auto",
     random_state: Any = 0,
     verbose: bool = True,
     **options: Any,
@@ -35,13 +36,16 @@ def cluster(
     ----------
     data : DataFrame, path, array, sparse array, mapping or Histograms
         A long table with a row for each reading; a wide table of counts or shares with a row for each unit; a CSV,
-        Excel or Parquet file of either; or a mapping from each unit's name to its readings.
+        Excel or Parquet file of either; or a mapping from each unit's name to its readings. A DataFrame
+        may be Dask's.
     n_components : int, sequence of int or "auto"
         The number of clusters, or the numbers to choose from.
     unit, value : column name; column name or list of them
         In a long table, the column that names the units and the columns of readings.
     depth, edges, missing, joint
         How readings are counted in cells, as for `Histograms.from_samples`. A wide table takes only `edges`.
+    stream : bool or "auto"
+        Whether a CSV or Parquet file of readings is read in pieces, to save memory. By default, a large one is.
     random_state : int, Generator or None
         The seed is fixed by default, so that two runs agree.
     verbose : bool
@@ -58,8 +62,6 @@ def cluster(
     if unknown := sorted(options.keys() - ProcessMixture().get_params().keys()):
         raise TypeError(f"cluster() has no option {unknown[0]!r}")
     model = ProcessMixture(n_components, random_state=random_state, verbose=verbose, **options)
-    intake = take_in(data, Layout(unit, value, **layout))
+    intake = take_in(data, Layout(unit, value, **layout), stream)
     units = intake.histograms(model, depth=depth, edges=edges, missing=missing, joint=joint)
-    return Clustering(
-        model, intake.layout, units, model.fit_predict_proba(units), intake.notes, intake.readings
-    )
+    return Clustering(model, intake.layout, units, model.fit_predict_proba(units), intake.notes, intake.held)

@@ -16,9 +16,12 @@ from ..data.entries import listed
 from ..data.files import read_file
 from ..data.histograms import Histograms
 from ..data.partitions import check_cells, check_depth
+from ..data.pieces import PiecedReadings, read_pieces
 from ..data.readings import Readings
+from ..data.streams import file_fold, is_streamed
 from ..data.tables import Layout
 from ..estimators.mixture import ProcessMixture
+from ..estimators.on_dask import frame_fold, gathered, is_dask
 
 # %% auto #0
 __all__ = ['Intake', 'take_in']
@@ -32,6 +35,11 @@ class Intake:
     table: Any
     layout: Layout
     notes: tuple[str, ...] = ()
+
+    @property
+    def held(self) -> Readings | None:
+        """The readings, if they are in memory."""
+        return None if isinstance(self.readings, PiecedReadings) else self.readings
 
     def histograms(
         self, model: ProcessMixture, depth: int | str, edges: Any, missing: str, joint: bool
@@ -102,8 +110,14 @@ def _holds_readings(data: Any) -> bool:
     return True
 
 
-def take_in(data: Any, layout: Layout) -> Intake:
-    """Read a file, a table, samples or histograms."""
+def take_in(data: Any, layout: Layout, stream: bool | str = "auto") -> Intake:
+    """Read a file, a table, samples or histograms. A long table in a large file or in Dask stays in pieces."""
+    in_pieces = is_dask(data) and hasattr(data, "columns") and layout.value and layout.bins is None
+    if is_streamed(data, layout, stream) or in_pieces:
+        readings, layout, notes = read_pieces((frame_fold if in_pieces else file_fold)(data, layout), layout)
+        return Intake(readings, None, layout, notes)
+    if is_dask(data):
+        data = gathered(data)
     if isinstance(data, str | PathLike):
         data = read_file(data, layout.sheet, layout.header, layout.delimiter, layout.encoding)
     if isinstance(data, pd.DataFrame):

@@ -55,7 +55,7 @@ class Clustering:
     notes : tuple of str
         What was set aside or assumed in reading the data.
     readings : Readings, optional
-        The readings, if the data was not yet in cells.
+        The readings, if the data was not yet in cells and was all in memory.
     """
 
     model: ProcessMixture
@@ -89,12 +89,12 @@ class Clustering:
         """The most probable cluster of each unit. Cluster 0 is the largest."""
         return pd.Series(self.proba.to_numpy().argmax(axis=1), index=self.proba.index, name="cluster")
 
-    def apply(self, data: Any) -> Clustering:
+    def apply(self, data: Any, stream: bool | str = "auto") -> Clustering:
         """The same model, applied to new data in the form of the training data."""
-        intake = take_in(data, self.layout)
+        intake = take_in(data, self.layout, stream)
         units = intake.on_cells_of(self.model)
         proba = self.model.predict_proba(units)
-        return Clustering(self.model, self.layout, units, proba, intake.notes, intake.readings, _applied=True)
+        return Clustering(self.model, self.layout, units, proba, intake.notes, intake.held, _applied=True)
 
     def predict(self, data: Any) -> pd.Series:
         """The cluster of each new unit. Readings are counted in the training cells, and columns are matched by name."""
