@@ -72,12 +72,14 @@ def _demo(output: Path, quiet: bool, n_components: Any = 3, **options: Any) -> N
     _cluster(mixlit.datasets.load_flights(), output, quiet, _known_days, **options)
 
 
-def _predict(model: Path, file: Path, output: Path | None, **layout: Any) -> None:
+def _predict(
+    model: Path, file: Path, output: Path | None, stream: bool | str = "auto", **layout: Any
+) -> None:
     from mixlit.api.assignments import assignments_csv
 
     _check_outputs([output] if output else [], [model, file])
     saved = mixlit.load(model)
-    result = replace(saved, layout=replace(saved.layout, **layout)).apply(file)
+    result = replace(saved, layout=replace(saved.layout, **layout)).apply(file, stream)
     for note in result.notes:
         _say("note", note)
     table = assignments_csv(result).encode()

@@ -82,6 +82,13 @@ _FILE = {
     "header": _flag("ROW", "the row that names the columns, from 1; 0 if none does", type=_natural),
     "delimiter": _flag("CHAR", "the character between entries, or tab"),
     "encoding": _flag("NAME", "if the text is not UTF-8, UTF-16 or Windows-1252"),
+    "stream": _flag(
+        "yes|no",
+        "whether to read a file of readings in pieces; a large one is, by default",
+        type=_yes_or_no,
+        nargs="?",
+        const=True,
+    ),
     "decimal": _flag("MARK", "the decimal mark, if the numbers leave it in doubt"),
     "dayfirst": _flag(
         "yes|no",
