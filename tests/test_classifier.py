@@ -9,12 +9,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from mixlit import DyadicBinner, Histograms, ProcessClassifier
 
-EXPECTED_FAILURES = {
-    "check_positive_only_tag_during_fit": "negative values are refused by row and column, in our words",
-}
 
-
-@parametrize_with_checks([ProcessClassifier((1, 2))], expected_failed_checks=lambda _: EXPECTED_FAILURES)
+@parametrize_with_checks([ProcessClassifier((1, 2))])
 def test_estimator_checks(estimator, check):
     check(estimator)
 

@@ -29,6 +29,8 @@ def information(tree: Tree, means: np.ndarray, weights: np.ndarray) -> np.ndarra
 def separation(splits: np.ndarray, classes: np.ndarray, n_groups: int = 16) -> np.ndarray:
     """The share of the entropy of `classes` that each column of `splits` removes. NaN is a value of its own."""
     (n, n_columns), n_classes = splits.shape, classes.max() + 1
+    if n_classes == 1:
+        return np.zeros(n_columns)
     ranks = rankdata(np.nan_to_num(splits, nan=np.inf), "min", axis=0).astype(int) - 1
     groups = np.where(np.isnan(splits), n_groups, ranks * n_groups // n)
     shape = (n_columns, n_groups + 1, n_classes)
@@ -37,7 +39,7 @@ def separation(splits: np.ndarray, classes: np.ndarray, n_groups: int = 16) -> n
     rows, columns = joint.sum(axis=2, keepdims=True), joint.sum(axis=1, keepdims=True)
     chance = (np.count_nonzero(rows, axis=(1, 2)) - 1) * (n_classes - 1) / (2 * n)
     entropy = -rel_entr(columns[0], 1).sum()
-    return ((rel_entr(joint, rows * columns).sum(axis=(1, 2)) - chance) / max(entropy, 1e-12)).clip(0, 1)
+    return ((rel_entr(joint, rows * columns).sum(axis=(1, 2)) - chance) / entropy).clip(0, 1)
 
 # %% ../../nbs/240_differences.ipynb #2caf2292
 def _simulated_splits(model: Any, tree: Tree) -> tuple[np.ndarray, np.ndarray]:
