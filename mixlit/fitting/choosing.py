@@ -63,9 +63,13 @@ class Candidate:
 
     @cached_property
     def redundancy(self) -> float:
-        run, family = self.run, self.search.data.family
+        search, log_weights, budget = (
+            self.search,
+            np.log(self.run.proportions),
+            15_000 if self.search.quick else 80_000,
+        )
         return redundancy(
-            family, run.theta, np.log(run.proportions), self.log_prob, self.sample, self.search.rng
+            search.data.family, self.run.theta, log_weights, self.log_prob, self.sample, search.rng, budget
         )
 
     @property

@@ -21,17 +21,18 @@ from .starts import Starts
 # %% auto #0
 __all__ = ['MOST_CLUSTERS', 'parameter_depths', 'Plan']
 
-# %% ../../nbs/230_plan.ipynb #ca48f2e0
-def parameter_depths(family: Any, sample: Sample) -> list[int]:
-    """The parameter depths worth comparing: the full one and, if units are few for their cells, some shallow ones."""
-    partitions = sample.units.partitions
-    cells = max(partition.n_cells for partition in partitions)
-    few = sample.weights.sum() < 8 * cells and (cells > 40 or (sample.units.exact and cells > 8))
-    if not (few and family.proper) or any(isinstance(partition, Categories) for partition in partitions):
-        return [family.depth]
-    return [*range(0, min(family.depth - 1, 7), 2), family.depth]
-
 # %% ../../nbs/230_plan.ipynb #d5ee2af4
+def parameter_depths(family: Any, sample: Sample) -> list[int]:
+    """The parameter depths worth comparing: the full one and, if units are few for their cells, shallow ones."""
+    partitions, n = sample.units.partitions, sample.weights.sum()
+    cells = max(partition.n_cells for partition in partitions)
+    if any(isinstance(partition, Categories) for partition in partitions):
+        shallow = [4, 8] if n < cells and cells > 100 else []
+    else:
+        shallow = [0, 2, 4, 6] if n < 8 * cells and cells > (8 if sample.units.exact else 40) else []
+    return [depth for depth in shallow if family.proper and depth < family.depth - 1] + [family.depth]
+
+# %% ../../nbs/230_plan.ipynb #7c926c96
 MOST_CLUSTERS = 20
 
 
@@ -56,60 +57,54 @@ class Plan:
 
     @property
     def criteria(self) -> list[str]:
-        """The criteria to report: all for a given list of K; otherwise those that cost little, and the one that decides."""
+        """The criteria to report. The costly one is left out of an automatic sweep, unless it decides."""
         return [name for name in CRITERIA if name != "held_out" or name == self.criterion or self.ks]
 
-    def _sweep(
-        self, search: Search, sample: Sample, found: list[Candidate], most: int, hints: list[np.ndarray]
+    def search(self, data: Data, sample: Sample) -> Search:
+        starts, quick = Starts(partial(data.family.views, sample.units), sample.weights), self.n_init == 1
+        by_evidence = data.family.proper and not quick and self.rule.name not in ("cem", "ds")
+        return Search(data, starts, self.rule, self.rng, self.max_iter, self.tol, by_evidence, quick)
+
+    def choose_k(
+        self, search: Search, sample: Sample, found: list[Candidate], hints: list[np.ndarray]
     ) -> Candidate:
         """Fill `found` with a candidate for each K, and return the chosen one."""
         thorough, n_starts = self.n_init is None, self.n_init or 9
-        if self.ks is not None and len(self.ks) == 1:
+        if self.ks is not None and not self.has_choice:
             found.append(fit_k(search, sample, self.ks[0], n_starts, hints, refine=thorough))
             return found[0]
         if self.ks is not None and search.is_small:
             candidates = sweep(search, sample, self.ks, n_starts, grow=thorough, refine=thorough)
         else:  # a quick look at each K, and then a full search at the chosen one
-            ks = self.ks or range(1, max(1, min(most, len(sample.units), int(sample.weights.sum()) // 2)) + 1)
-            candidates = sweep(
-                replace(search, tol=10 * self.tol), sample, ks, self.n_init or 3, grow=thorough
-            )
+            most = max(1, min(MOST_CLUSTERS, len(sample.units), int(sample.weights.sum()) // 2))
+            rough = replace(search, tol=10 * self.tol)
+            candidates = sweep(rough, sample, self.ks or range(1, most + 1), self.n_init or 3, grow=thorough)
         for candidate in candidates:
             found.append(candidate)
             self.tick(f"K = {candidate.n_classes}")
             if self.ks is None and self._past_the_peak(found):
                 break
         best = found[int(scores(found, self.criterion).argmax())]
-        return (
-            best
-            if best.search is search
-            else fit_k(search, sample, best.n_classes, n_starts, [best.proba], thorough)
-        )
+        if best.search is search:
+            return best
+        return fit_k(search, sample, best.n_classes, n_starts, [best.proba], thorough)
 
     def _past_the_peak(self, found: Sequence[Candidate]) -> bool:
-        """Whether the evidence has been falling for two values of K, or the criterion for four."""
-        evidence = [candidate.adjusted(1.0) for candidate in found]
-        return bool(
-            len(found) - np.argmax(evidence) > 3 or len(found) - scores(found, self.criterion).argmax() > 4
-        )
+        """Whether three values of K have failed to raise the evidence, or four the criterion."""
+        evidence, criterion = [candidate.adjusted(1.0) for candidate in found], scores(found, self.criterion)
+        return bool(len(found) - np.argmax(evidence) > 3 or len(found) - criterion.argmax() > 4)
 
     def run(self, family: Any, sample: Sample) -> Candidate:
         """The chosen fit to the sample, over the parameter depths and the values of K."""
-        data, fits = Data.of(family, sample.units, sample.weights), list[Candidate]()
-        by_evidence = family.proper and self.n_init != 1 and self.rule.name not in ("cem", "ds")
-        most, hints, best = MOST_CLUSTERS, list[np.ndarray](), 0
-        for depth in (
-            parameter_depths(family, sample) if self.parameter_depth is None else [self.parameter_depth]
-        ):
-            tied, found = family.at_depth(depth), [] if fits else self.tried
-            starts = Starts(partial(tied.views, sample.units), sample.weights)
-            search = Search(
-                replace(data, family=tied), starts, self.rule, self.rng, self.max_iter, self.tol, by_evidence
-            )
-            fits.append(self._sweep(search, sample, found, most, hints))
-            if len(fits) == 1 or fits[-1].laplace > fits[best].laplace:
+        depths = parameter_depths(family, sample) if self.parameter_depth is None else [self.parameter_depth]
+        data, fits, gains, best = Data.of(family, sample.units, sample.weights), list[Candidate](), [], 0
+        for depth in depths[-1:] if self.ks == [1] else depths:
+            search = self.search(replace(data, family=family.at_depth(depth)), sample)
+            found, hints = ([], [fits[best].proba]) if fits else (self.tried, [])
+            fits.append(self.choose_k(search, sample, found, hints))
+            gains.append(fits[-1].laplace - fit_k(search, sample, 1, 1).laplace if depths[1:] else 0.0)
+            if gains[-1] > gains[best] + 1:
                 best, self.tried = len(fits) - 1, found
             elif self.has_choice and fits[best].n_classes > 1 and len(fits) > best + 2:
                 break  # clusters were found, and two deeper tries have done worse
-            most, hints = fits[best].n_classes + 4, [fits[best].proba]
         return fits[best]

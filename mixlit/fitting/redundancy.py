@@ -11,9 +11,12 @@ from .rules import posterior
 from ..processes.scoring import simulate
 
 # %% auto #0
-__all__ = ['redundancy']
+__all__ = ['ROUNDS', 'redundancy']
 
 # %% ../../nbs/226_redundancy.ipynb #35274ef0
+ROUNDS = 6
+
+
 def _gap_moments(log_prob: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The mean and variance of log g_s - log g_r in class s, as matrices; `weights` has a column for each s."""
     shares, means, variances = weights / weights.sum(axis=0).clip(min=1e-300), [], []
@@ -31,19 +34,21 @@ def redundancy(
     log_prob: np.ndarray,
     sample: Any,
     rng: np.random.Generator,
+    budget: int = 80_000,
 ) -> float:
     """φ, the number of times over that a fitted mixture counts its evidence; 1 unless clearly more.
 
-    `log_prob` holds the log-densities of the units of `sample` under the laws `theta`.
+    `log_prob` holds the log-densities of the units of `sample` under the laws `theta`. The simulated units
+    number about `budget` divided by the parameters of a class.
     """
     n_classes, n = len(theta), sample.weights.sum()
     if n_classes == 1:
         return 1.0
-    classes = np.arange(n_classes).repeat(max(30, min(1500, 20_000 // family.n_parameters) // n_classes))
+    classes = np.arange(n_classes).repeat(max(30, min(1500, budget // family.n_parameters) // n_classes))
     simulated = simulate([family.law(row) for row in theta], classes, sample.units.form, rng)
     expected = _gap_moments(family.log_prob(family.prepare(simulated), theta), np.eye(n_classes)[classes])[1]
     phi = 1.0
-    for _ in range(2):
+    for _ in range(ROUNDS):
         weights = posterior(log_prob / phi + log_weights)[0] * sample.weights[:, None]
         sizes, (mean, variance) = weights.sum(axis=0), _gap_moments(log_prob, weights)
         rivals = (

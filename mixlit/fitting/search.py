@@ -44,6 +44,7 @@ class Search:
     max_iter: int = 300
     tol: float = 1e-4
     by_evidence: bool = True
+    quick: bool = False
     _known: dict[bytes, float] = field(default_factory=dict)
 
     @property
