@@ -208,6 +208,7 @@ def texts(table):
         ],
         "a unit named total": [lines[0], "Total,1,1\n", *lines[1:], "Total,2,1\n", "7,1,1\n"],
         "spellings": [lines[0], "caf\u00e9,1,1\n", *lines[1:], "cafe\u0301,2,1\n"],
+        "thousandths": lines_of(table.assign(load=table["load"] + 1), float_format="%.3f"),
         "days": lines_of(days),
         "days but one": [*lines_of(days), "later,1,1\n"],
     }
@@ -215,7 +216,17 @@ def texts(table):
 
 @pytest.mark.parametrize(
     "case",
-    ["plain", "short", "framed", "continental", "a unit named total", "spellings", "days", "days but one"],
+    [
+        "plain",
+        "short",
+        "framed",
+        "continental",
+        "a unit named total",
+        "spellings",
+        "thousandths",
+        "days",
+        "days but one",
+    ],
 )
 def test_streamed_text(table, tmp_path, case):
     data, path = "".join(texts(table)[case]).encode(), tmp_path / ("t.csv.gz" if case == "plain" else "t.csv")
@@ -238,6 +249,23 @@ def test_streamed_text_is_refused_with_the_cause(table, tmp_path, line, message)
     (path := tmp_path / "t.csv").write_bytes("".join(lines_of(table)).encode() + line)
     with pytest.raises(ValueError, match=message):
         mixlit.cluster(path, 2, stream=True, **LONG)
+
+
+@pytest.mark.parametrize("kind", ["category", "Int64", "dates", "zoned"])
+def test_typed_names_are_read_as_in_memory(table, tmp_path, kind):
+    numbers = table["meter"].astype(int)
+    times = pd.Timestamp("2024-01-01", tz="Europe/Paris") + pd.to_timedelta(numbers, unit="D")
+    names = {
+        "category": pd.Categorical(table["meter"], ["unused", *sorted(set(table["meter"]), reverse=True)]),
+        "Int64": numbers.astype("Int64"),
+        "dates": times.dt.date,
+        "zoned": times,
+    }
+    table.assign(meter=names[kind]).to_parquet(path := tmp_path / "t.parquet", row_group_size=1700)
+    theirs = mixlit.cluster(path, 2, **LONG, **QUICK)
+    assert_same(mixlit.cluster(path, 2, stream=True, **LONG, **QUICK), theirs)
+    frame = dd.read_parquet(path, split_row_groups=True)
+    assert_same(*(mixlit.cluster(data, 2, **LONG, **QUICK) for data in (frame, frame.compute())))
 
 
 def test_pieces_must_agree_on_the_decimal_mark():
