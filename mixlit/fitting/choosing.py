@@ -21,11 +21,13 @@ from .search import Search, log_evidence
 # %% auto #0
 __all__ = ['CRITERIA', 'agreement', 'Candidate', 'margins', 'scores', 'table', 'fit_k', 'sweep']
 
-# %% ../../nbs/228_choosing.ipynb #3ae3f3c6
+# %% ../../nbs/228_choosing.ipynb #70481a50
 def agreement(search: Search, runs: Sequence[Run]) -> float:
     """The mean adjusted Rand index between the first run and the others; 1 if there are none."""
-    first, *others = (search.log_joint(run).argmax(axis=1) for run in runs) if runs[1:] else [None]
-    return float(np.mean([adjusted_rand_score(first, other) for other in others] or [1.0]))
+    if len(runs) == 1:
+        return 1.0
+    first, *others = (search.log_joint(run).argmax(axis=1) for run in runs)
+    return float(np.mean([adjusted_rand_score(first, other) for other in others]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,13 +65,10 @@ class Candidate:
 
     @cached_property
     def redundancy(self) -> float:
-        search, log_weights, budget = (
-            self.search,
-            np.log(self.run.proportions),
-            15_000 if self.search.quick else 80_000,
-        )
+        search, theta, log_weights = self.search, self.run.theta, np.log(self.run.proportions)
+        budget = 15_000 if search.quick else 80_000
         return redundancy(
-            search.data.family, self.run.theta, log_weights, self.log_prob, self.sample, search.rng, budget
+            search.data.family, theta, log_weights, self.log_prob, self.sample, search.rng, budget
         )
 
     @property
@@ -148,9 +147,8 @@ def fit_k(
         rough.advance(leaders, search.max_iter)
         if agreement(search, leaders) > 0.9:
             leaders = search.ranked(leaders)[:1]
-        runs = search.ranked([rough.refine(run) for run in leaders]) + [
-            run for run in runs if run not in leaders
-        ]
+        others = [run for run in runs if run not in leaders]
+        runs = search.ranked([rough.refine(run) for run in leaders]) + others
         runs[0].converged = False  # only to the looser tolerance
     search.advance(runs[:1], search.max_iter)
     return Candidate(search, sample, runs[0], runs[1:])
@@ -166,9 +164,6 @@ def sweep(
     last, best, falls = None, -np.inf, 0
     for k in ks:
         more = search.grown(last.run, 2) if grow and last and last.n_classes == k - 1 else []
-        yield (
-            last := fit_k(
-                search, sample, k, 0 if more and falls > 1 and not refine else n_starts, more, refine
-            )
-        )
+        fresh = 0 if more and falls > 1 and not refine else n_starts
+        yield (last := fit_k(search, sample, k, fresh, more, refine))
         best, falls = max(best, last.laplace), 0 if last.laplace > best else falls + 1

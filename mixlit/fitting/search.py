@@ -29,7 +29,7 @@ def log_evidence(data: Data, runs: Sequence[Run]) -> np.ndarray:
         evidence[j] -= sizes @ np.log(run.proportions)
     return evidence
 
-# %% ../../nbs/224_search.ipynb #2887833e
+# %% ../../nbs/224_search.ipynb #5fa429ad
 OCCAM = 0.6
 
 
@@ -59,7 +59,7 @@ class Search:
         return self.log_prob(run.theta) + self.rule.log_weights(run.proportions)
 
     def merits(self, runs: Sequence[Run]) -> np.ndarray:
-        """The evidence of each run; but any run whose classes all have their threshold beats any other."""
+        """The merit of each run. One whose classes all have their threshold beats any other."""
         merits = np.array([run.objective for run in runs])
         if self.by_evidence:
             merits += OCCAM * (log_evidence(self.data, runs) - merits)
