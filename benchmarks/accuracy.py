@@ -52,7 +52,7 @@ def peers(units: Units, k: int, seed: int) -> Iterator[tuple[str, np.ndarray]]:
 
 
 def measure(units: Units, truth: np.ndarray, n_seeds: int) -> dict[str, float]:
-    """The mean index of each method over the seeds, with mixlit's choice of K and the agreement of its seeds."""
+    """The mean index of each method over the seeds, with the K that mixlit chose and how its seeds agree."""
     k, data = len(set(truth)), dict(enumerate(units)) if isinstance(units, list) else units
 
     def fits(n_components: Any, **options: Any) -> list[np.ndarray]:

@@ -1,6 +1,6 @@
 """Cross-validate ProcessClassifier beside a random forest on quantiles.
 
-    python benchmarks/classifier.py DATA [SET ...]
+    python -m benchmarks.classifier DATA [SET ...]
 
 DATA holds a folder for each set, as `labelled.py` describes. Prints a Markdown table.
 """
@@ -11,7 +11,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from labelled import Units, load, quantile_features
 from sklearn.base import BaseEstimator
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import log_loss
@@ -19,6 +18,7 @@ from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
 
 import mixlit
+from benchmarks.labelled import Units, load, quantile_features
 
 
 def measure(model: BaseEstimator, X: Units | np.ndarray, y: np.ndarray) -> dict[str, float]:

@@ -1,10 +1,11 @@
 """Read the labelled sets that the benchmarks share.
 
-A set is a folder with `labels.csv` (unit, label) and either `samples.csv.gz` (unit, then a column for each variable) or
-`table.csv` (a row for each unit).
+A set is a folder with `labels.csv` (unit, label) and either `samples.csv.gz` (unit, then a column for each
+variable) or `table.csv` (a row for each unit).
 """
 
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ import pandas as pd
 import mixlit
 from mixlit.data.partitions import Categories
 
-Units = list[np.ndarray] | pd.DataFrame
+Units: TypeAlias = list[np.ndarray] | pd.DataFrame
 
 
 def has_categories(units: Units) -> bool:
@@ -22,7 +23,7 @@ def has_categories(units: Units) -> bool:
 
 
 def load(folder: Path, labels: str = "labels.csv") -> tuple[Units, np.ndarray]:
-    """The units and their labels, shuffled and without their names. Columns of categories are shuffled too."""
+    """The units and their labels, shuffled and nameless. Columns of categories are shuffled too."""
     rng = np.random.default_rng(0)
     known = pd.read_csv(folder / labels, index_col="unit").iloc[:, 0].sample(frac=1, random_state=rng)
     if (folder / "samples.csv.gz").exists():

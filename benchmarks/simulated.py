@@ -37,7 +37,7 @@ def simulations(seed: int) -> Iterator[tuple[str, Units, np.ndarray]]:
     }
     for name, (sizes, draw) in readings.items():
         classes = np.repeat(np.arange(len(sizes)), sizes)
-        yield name, [draw(k)[:, None] for k in classes], classes
+        yield name, [draw(k)[:, None] for k in classes.tolist()], classes
     for name, sizes in {"log-normal categories": [120, 60, 30], "one law of categories": [200]}.items():
         classes = np.repeat(np.arange(len(sizes)), sizes)
         means = rng.normal(0, 1.5, 100) + rng.normal(0, 1.5, (len(sizes), 100)) * (

@@ -84,9 +84,8 @@ def twins(data: Path) -> None:
         with threadpool_limits(1):
             seconds, models = timed(sweep, 5, time.process_time)
         gains = np.array([model.score_samples(table).sum() for model in models]) - peer
-        print(
-            f"  mixlit {options or 'defaults'}: {seconds:.3f} s, {peer_seconds / seconds:.0f}x, gains {gains.round(1)}"
-        )
+        print(f"  mixlit, {options or 'defaults'}: {seconds:.3f} s, {peer_seconds / seconds:.0f}x")
+        print(f"    log-likelihoods less dmn's: {gains.round(1)}")
 
 
 def long_table(data: Path) -> None:
@@ -128,9 +127,8 @@ def sparse_sweep(data: Path) -> None:
     model = ProcessMixture(range(1, 21), ordered=False, random_state=0)
     seconds, labels = timed(lambda: model.fit_predict(counts))
     filled = counts.nnz / np.prod(counts.shape)
-    print(
-        f"sparse sweep ({filled:.0%} filled): {seconds:.1f} s, K = {model.n_components_}, ARI {ari(classes, labels):.3f}"
-    )
+    print(f"sparse sweep, {filled:.0%} filled: {seconds:.1f} s")
+    print(f"  K = {model.n_components_}, ARI {ari(classes, labels):.3f}")
 
 
 def _large_fit(n_units: int) -> tuple[float, float, float]:

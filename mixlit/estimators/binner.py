@@ -20,7 +20,7 @@ from ..data.readings import Readings
 __all__ = ['DyadicBinner']
 
 # %% ../../nbs/214_binner.ipynb #28fa72b2
-class DyadicBinner(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
+class DyadicBinner(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """Turn each unit's readings into counts on nested cells.
 
     The input has one entry for each unit: an array of readings, with a column for each variable if there are several.
@@ -59,10 +59,12 @@ class DyadicBinner(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
     def _readings(self, X: Any, reset: bool) -> Readings:
         if sparse.issparse(X):
             raise TypeError("sparse data holds counts, not readings: give it to ProcessMixture directly")
-        if not isinstance(X, Mapping | pd.Series | list | tuple) and (array := np.asarray(X)).ndim < 3:
-            if array.ndim == 2 or array.dtype != object:
-                matrix = validate_data(self, X, reset=reset, ensure_all_finite="allow-nan")
-                X = X if isinstance(X, pd.DataFrame) else matrix
+        if isinstance(X, Mapping | pd.Series | list | tuple):
+            return Readings.of(X)
+        array = np.asarray(X)
+        if array.ndim == 2 or (array.ndim == 1 and array.dtype != object):
+            matrix = validate_data(self, X, reset=reset, ensure_all_finite="allow-nan")
+            X = X if isinstance(X, pd.DataFrame) else matrix
         return Readings.of(X)
 
     def fit(self, X: Any, y: Any = None) -> DyadicBinner:

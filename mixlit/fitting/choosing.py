@@ -161,7 +161,8 @@ def sweep(
 
     Unless `refine` asks for full effort, a K well past the peak of the evidence gets only those.
     """
-    last, best, falls = None, -np.inf, 0
+    last: Candidate | None = None
+    best, falls = -np.inf, 0
     for k in ks:
         more = search.grown(last.run, 2) if grow and last and last.n_classes == k - 1 else []
         fresh = 0 if more and falls > 1 and not refine else n_starts

@@ -1,0 +1,1 @@
+"""Measurements beside the peers. Run each from the repository root, as `python -m benchmarks.NAME`."""
