@@ -168,6 +168,8 @@ def _choice(model: Any) -> str:
     lead = scores[k] - scores[rival]
     verdict = "a close call" if lead < 3 else "a fair lead" if lead < 10 else "a clear lead"
     edge = " It is the largest K tried, and more may fit better." * int(k == table.index.max())
+    if k == 1 and model.criterion == "adjusted" and table["laplace"].max() > table["laplace"][1] + 10:
+        edge = " The units do differ, but with no clear gap between them: give K to cut them into strata."
     return (
         f"K = {k} was chosen from {table.index.min()} to {table.index.max()} by {CRITERION_NAMES[model.criterion]},"
         f" {lead:,.1f} nats ahead of K = {rival}: {verdict}.{edge}"
