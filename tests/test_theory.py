@@ -122,6 +122,18 @@ def test_count_divergence_against_enumeration(a, b):
     assert expected <= kl_divergence(p, q) + 1e-8
 
 
+@pytest.mark.parametrize("inner", [1e-4, 1, 300, 1e6])
+def test_count_divergence_with_many_readings_and_extreme_shapes(inner):
+    """A flat root leaves any count equally likely, and only the node below it differs."""
+    tree, n = Tree.of([Intervals.dyadic(2)]), 600
+    p, q = (TreeLaw(tree, np.array([1, 1, inner, k * inner, 1, 1])) for k in (2, 3))
+    expected = 0
+    for total in range(n + 1):
+        logs = [stats.betabinom.logpmf(np.arange(total + 1), total, inner, k * inner) for k in (2, 3)]
+        expected += np.exp(logs[0]) @ (logs[0] - logs[1]) / (n + 1)
+    assert count_kl(p, q, n) == pytest.approx(expected, rel=1e-6)
+
+
 def test_count_limits_against_enumeration_of_two_readings():
     other = DirichletProcess(tilted, 3)
     pairs = [
@@ -159,6 +171,16 @@ def test_draws_needed_counts_readings_of_each_variable():
     one = draws_needed(TreeLaw.dirichlet(left), TreeLaw.dirichlet(right), 0.2)
     two = draws_needed(TreeLaw(forest, np.tile(left, 2)), TreeLaw(forest, np.tile(right, 2)), 0.2)
     assert 1 < two < one / 2
+
+
+@pytest.mark.parametrize(("error", "weight"), [(0.05, 0.5), (0.1, 0.8)])
+def test_the_true_error_at_the_draws_needed_is_the_target(error, weight):
+    laws, found = [TreeLaw.dirichlet(shapes) for shapes in ([400, 600], [500, 500])], []
+    for seed in range(12):
+        n = draws_needed(*laws, error, weight=weight, random_state=seed)
+        first, second = (stats.betabinom.pmf(np.arange(n + 1), n, *law.shapes) for law in laws)
+        found.append(np.minimum(weight * first, (1 - weight) * second).sum() / error)
+    assert abs(np.mean(found) - 1) < 0.03 and np.std(found) < 0.05
 
 
 def test_draws_needed_at_the_extremes():

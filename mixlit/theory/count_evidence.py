@@ -55,10 +55,18 @@ def _rounded(shapes: np.ndarray) -> np.ndarray:
 def _pass_down(at_node: np.ndarray, shape: float, total: float) -> np.ndarray:
     """From the law of the count at a node to the law of the count under one of its edges."""
     rest = max(total - shape, 1e-300)
-    edge, others, node = (_log_weights(a, len(at_node) - 1) for a in (shape, rest, total))
-    under = np.zeros_like(at_node)
-    for n in np.flatnonzero(at_node > 1e-20):
-        under[: n + 1] += at_node[n] * np.exp(edge[: n + 1] + others[n::-1] - node[n])
+    under, waiting = np.zeros_like(at_node), np.flatnonzero(at_node > 1e-20)
+    while len(waiting):
+        top, mean = waiting[-1], max(waiting[-1], 1)
+        tilt = np.arange(top + 1) * np.log1p(total / mean)
+        edge, others, node = (
+            np.exp((_log_weights(a, top) - tilt - a * np.log1p(mean / total)).clip(min=-300))
+            for a in (shape, rest, total)
+        )
+        near = node[waiting] >= min(1e-100, node[top])
+        now, waiting = waiting[near], waiting[~near]
+        from_the_top = np.bincount(top - now, at_node[now] / node[now])
+        under[: top + 1] += edge * np.convolve(from_the_top, others)[top::-1]
     return under
 
 

@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 from scipy.special import expit
@@ -26,6 +27,21 @@ def _log_ratios(
         masses = np.exp(log_masses[:, variable == j])
         counts[:, variable == j] = rng.multinomial(draws, masses / masses.sum(axis=1, keepdims=True))
     return p.logpmf(counts) - q.logpmf(counts)
+
+
+def _running_errors(
+    p: Law, q: Law, draws: int | None, weight: float, n_units: int, random_state: int
+) -> Iterator[tuple[int, float]]:
+    """After each block of a simulation, the units so far of each class, and the error that they give."""
+    n_cells = len(on_one_tree(untilted(p), untilted(q))[0].tree.leaf)
+    block, total = max(1, min(2**19 // n_cells, max(100, n_units // 32))), 0.0
+    for start in range(0, n_units, block):
+        size = min(block, n_units - start)
+        for k, (law, share) in enumerate([(p, weight), (q, 1 - weight)]):
+            rng = np.random.default_rng([random_state, k, start])
+            logs = _log_ratios(p, q, law.sample(size, rng), draws, rng)
+            total += share * expit(-np.abs(logs + math.log(weight / (1 - weight)))).sum()
+        yield start + size, float(total / (start + size))
 
 
 def bayes_error(
@@ -56,18 +72,11 @@ def bayes_error(
         One seed gives the same units whatever `draws` is.
     """
     p, q = law_at(first, depth), law_at(second, depth)
-    n_cells = len(on_one_tree(untilted(p), untilted(q))[0].tree.leaf)
     draws = None if draws is None else check_draws(draws)
     check_weight(weight)
     if n_units < 1:
         raise ValueError(f"n_units must be at least 1, not {n_units!r}")
-    block, total = max(1, 2**19 // n_cells), 0.0
-    for k, (law, share) in enumerate([(p, weight), (q, 1 - weight)]):
-        for start in range(0, n_units, block):
-            rng = np.random.default_rng([random_state, k, start])
-            logs = _log_ratios(p, q, law.sample(min(block, n_units - start), rng), draws, rng)
-            total += share * expit(-np.abs(logs + math.log(weight / (1 - weight)))).sum()
-    return float(total / n_units)
+    return list(_running_errors(p, q, draws, weight, n_units, random_state))[-1][1]
 
 # %% ../../nbs/197_sample_size.ipynb #e13c879a
 def draws_needed(
@@ -91,24 +100,31 @@ def draws_needed(
     Returns
     -------
     int or math.inf
-        The least number of readings, to within 2%, whose simulated Bayes error is at most `error`, or
-        infinity if a billion are not enough.
-        At that number the true error has a standard deviation of at most 5% of `error`.
+        The number of readings at which the simulated Bayes error falls to `error`, rounded up, or infinity if
+        a billion are not enough. Before rounding, the true error there has a standard deviation of about 5%
+        of `error`, or less.
     """
     if not 0.001 <= error < 1:
         raise ValueError(f"error must be at least 0.001 and less than 1, not {error!r}")
     p, q, n_units = law_at(first, depth), law_at(second, depth), math.ceil(200 / error)
 
-    def enough(draws: int) -> bool:
-        return bayes_error(p, q, draws, weight=weight, n_units=n_units, random_state=random_state) <= error
+    def excess(draws: int) -> float:
+        for seen, found in _running_errors(p, q, draws, weight, n_units, random_state):
+            if abs(found - error) > 2 * math.sqrt(max(error, found) / (2 * seen)) and seen * error >= 5:
+                break
+        return found - error
 
     check_weight(weight)
-    if min(weight, 1 - weight) <= error:
+    low, above = 0, min(weight, 1 - weight) - error
+    if above <= 0:
         return 0  # always guess the larger class
-    low, high = 0, 10**9
-    if not enough(high):
+    high, below = 10**9, excess(10**9)
+    if below > 0:
         return math.inf
-    while high - low > max(1, low // 50):
+    while high > max(low + 1, 1.5 * low):
         middle = max(low + 1, math.isqrt(max(low, 1) * high))
-        low, high = (low, middle) if enough(middle) else (middle, high)
-    return high
+        if (gap := excess(middle)) > 0:
+            low, above = middle, gap
+        else:
+            high, below = middle, gap
+    return min(high, math.ceil(low * (high / low) ** (above / (above - below)))) if low else high
