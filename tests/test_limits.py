@@ -29,6 +29,10 @@ CAUSES = {
     "mixlit.DyadicBinner(depth=40).fit(readings)": "from 0 to 20",
     "mixlit.DirichletProcess(1).sample(1, 40)": "from 0 to 20",
     "mixlit.KraftProcess().sample(1, 40)": "from 0 to 20",
+    "mixlit.DirichletProcess().sample(10**6, 20)": "1,000,000 draws by 1,048,576 cells are more",
+    "mixlit.KraftProcess().sample(10**6, 20)": "1,000,000 draws by 1,048,576 cells are more",
+    "mixlit.GammaProcess().sample(10**6, 20)": "1,000,000 draws by 1,048,576 cells are more",
+    "mixlit.GammaProcess(weight=np.exp, level=20).sample(10**6, 1)": "draws by 1,048,576 cells are more",
     "mixlit.load(folder + '/shapes.npz')": "the model takes .* more than the limit",
     "mixlit.load(folder + '/metadata.npz')": "its metadata takes .* more than the limit",
 }

@@ -64,10 +64,8 @@ def median_cuts(pool: Pool, depth: int, least: float = 0) -> tuple[np.ndarray, n
         cuts = np.searchsorted(pool.below, (twice_half + 1) // 2)
         cuts -= pool.below[cuts - 1] + pool.below[cuts] > twice_half  # the value before is nearer
         places = np.flatnonzero(splits) + 1
-        bounds, levels = (
-            np.insert(bounds, places, cuts.clip(low + 1, high - 1)),
-            np.insert(levels, places, level),
-        )
+        bounds = np.insert(bounds, places, cuts.clip(low + 1, high - 1))
+        levels = np.insert(levels, places, level)
     return bounds[1:-1], levels[1:-1]
 
 # %% ../../nbs/102_cutting.ipynb #32a6ff35

@@ -161,11 +161,9 @@ class Histograms:
         if not np.all(logs < np.inf) or np.any(logs.max(axis=1) == -np.inf):
             raise ValueError("log-masses must not be NaN or +inf, and each row must have some mass")
         logs = logs - group_logsumexp(logs, raw.variable)[:, raw.variable]
-        return (
-            replace(raw, values=logs)
-            if np.isfinite(logs).all()
-            else replace(raw, values=np.exp(logs), exact=False)
-        )
+        if np.isfinite(logs).all():
+            return replace(raw, values=logs)
+        return replace(raw, values=np.exp(logs), exact=False)
 
     @classmethod
     def from_cdfs(cls, cdfs: Any, depth: int = 5, edges: ArrayLike | None = None) -> Histograms:
@@ -229,9 +227,9 @@ class Histograms:
     @property
     def positive(self) -> np.ndarray:
         """Whether each unit has mass in every cell."""
-        return (
-            np.ones(len(self), dtype=bool) if self.exact else (self.values > 0).sum(axis=1) == self.shape[1]
-        )
+        if self.exact:
+            return np.ones(len(self), dtype=bool)
+        return (self.values > 0).sum(axis=1) == self.shape[1]
 
     @property
     def counts(self) -> Any:
@@ -257,11 +255,9 @@ class Histograms:
 
     def as_shares(self) -> Histograms:
         """The same units with their counts, if they have any, taken as shares."""
-        return (
-            self
-            if self.kind == "shares"
-            else self.from_values(self.values, self.partitions, self.units, "shares")
-        )
+        if self.kind == "shares":
+            return self
+        return self.from_values(self.values, self.partitions, self.units, "shares")
 
     def coarsen(self, depth: int) -> Histograms:
         """The same units on the cells of the first `depth` levels. Nothing is approximated."""
@@ -278,10 +274,8 @@ class Histograms:
     def draw(self, draws: ArrayLike, random_state: int | np.random.Generator | None = None) -> Histograms:
         """Counts of `draws` readings from each unit's masses: one number, or one per unit and variable."""
         rng, masses, variable = np.random.default_rng(random_state), np.exp(self.log_masses), self.variable
-        sizes, counts = (
-            np.broadcast_to(np.asarray(draws, dtype=np.int64).T, (len(self.partitions), len(self))),
-            [],
-        )
+        sizes = np.broadcast_to(np.asarray(draws, dtype=np.int64).T, (len(self.partitions), len(self)))
+        counts = []
         for j, partition in enumerate(self.partitions):
             order = partition.nesting()[-1]  # for categories, an order that is not that of the columns
             block = masses[:, variable == j][:, np.argsort(order)]

@@ -77,14 +77,9 @@ class Rule:
         if self.name in ("cem", "ds"):
             return log_joint.argmax(axis=1)[:, None] == classes, unit_weights @ log_joint.max(axis=1), False
         proba, log_likelihood = posterior(log_joint)
+        objective, needed = unit_weights @ log_likelihood, least * unit_weights.sum() * (1 - 1e-9)
         for _ in range(REDRAWS if noise else 0):
             drawn = (proba.cumsum(axis=1)[:, :-1] < rng.random((len(proba), 1))).sum(axis=1)
-            if np.bincount(drawn, unit_weights, len(classes)).min() >= least * unit_weights.sum() * (
-                1 - 1e-9
-            ):
-                return (
-                    (1 - noise) * proba + noise * (drawn[:, None] == classes),
-                    unit_weights @ log_likelihood,
-                    False,
-                )
-        return proba, unit_weights @ log_likelihood, noise > 0
+            if np.bincount(drawn, unit_weights, len(classes)).min() >= needed:
+                return (1 - noise) * proba + noise * (drawn[:, None] == classes), objective, False
+        return proba, objective, noise > 0

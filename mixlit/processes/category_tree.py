@@ -28,16 +28,16 @@ def category_nesting(profiles: Any, order: np.ndarray) -> np.ndarray:
     common, rare = np.split(ranked, [np.clip(np.count_nonzero(size), 2, MOST_BY_WARD)])
     columns = profiles[:, common].T
     columns = columns.toarray() if sparse.issparse(columns) else columns
-    children = ward(squareform(euclidean_distances(columns).astype(np.float32), checks=False))[:, :2].astype(
-        int
-    )
+    distances = squareform(euclidean_distances(columns).astype(np.float32), checks=False)
+    children = ward(distances)[:, :2].astype(int)
     # Lay the leaves out from left to right. Each merge is then a cut of that row, one level below the cut above it.
     sizes = np.ones(2 * len(common) - 1, dtype=int)
     for node, pair in enumerate(children, start=len(common)):
         sizes[node] = sizes[pair].sum()
     first, level, cut_levels = np.zeros_like(sizes), np.ones_like(sizes), np.empty(len(common) - 1, dtype=int)
     for node, (left, right) in reversed(list(enumerate(children, start=len(common)))):
-        first[[left, right]], level[[left, right]] = (first[node], first[node] + sizes[left]), level[node] + 1
+        first[[left, right]] = first[node], first[node] + sizes[left]
+        level[[left, right]] = level[node] + 1
         cut_levels[first[right] - 1] = level[node]
     if len(rare):
         cut_levels = np.r_[cut_levels + 1, 1, halving_levels(len(rare)) + 1]

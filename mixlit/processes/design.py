@@ -109,10 +109,8 @@ class Terms:
             gammaln(table, out=table)
             table -= self.spread(gammaln(shapes))
         elif changed.any():
-            table, (laws, terms) = (
-                last[1].copy(),
-                np.divmod(np.flatnonzero(self.spread(changed)), len(self.count)),
-            )
+            table = last[1].copy()
+            laws, terms = np.divmod(np.flatnonzero(self.spread(changed)), len(self.count))
             slots = laws, self.slot[terms]
             table[laws, terms] = gammaln(shapes[slots] + self.count[terms]) - gammaln(shapes)[slots]
         else:
@@ -137,9 +135,8 @@ class CountSummary:
         terms, n_slots, n_laws = self.terms, shapes.shape[1], len(self.weights)
         first, second = np.empty((2, n_laws, n_slots))
         step = n_laws if len(shapes) == 1 else max(1, 15_000 // max(1, len(terms.count)))
-        for laws in (
-            slice(low, low + step) for low in range(0, n_laws, step)
-        ):  # a few at a time stay in cache
+        for low in range(0, n_laws, step):  # a few laws at a time stay in cache
+            laws = slice(low, low + step)
             raised = terms.spread(shapes[laws]) + terms.count
             first[laws] = terms.collect(self.weights[laws] * digamma(raised), n_slots)
             second[laws] = terms.collect(self.weights[laws] * trigamma(raised), n_slots)
@@ -163,10 +160,8 @@ class CountBlock:
             keys, ends = sums.data * n_slots + columns[sums.indices], sums.indptr
         else:
             sums = np.ascontiguousarray(sums)
-            keys, ends = (
-                (sums * n_slots + columns)[sums > 0],
-                np.r_[0, np.count_nonzero(sums, axis=1).cumsum()],
-            )
+            keys = (sums * n_slots + columns)[sums > 0]
+            ends = np.r_[0, np.count_nonzero(sums, axis=1).cumsum()]
         pair, keys = pd.factorize(keys)
         ones, shape = _ones(len(pair).bit_length())[: len(pair)], (counts.shape[0], len(keys))
         self.design = sparse.csr_array((ones, pair.astype(np.int32), ends.astype(np.int32)), shape)

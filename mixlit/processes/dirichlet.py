@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ..data.entries import check_entries
 from ..data.histograms import Histograms
 from ..data.partitions import Intervals
 from mixlit.processes.base_measure import (
@@ -65,8 +66,10 @@ class DirichletProcess:
         self, n: int, depth: int | Intervals, random_state: int | np.random.Generator | None = None
     ) -> Histograms:
         """The masses of `n` draws: exact logarithms, or plain shares if the base leaves a cell empty."""
+        cells = as_intervals(depth)
+        check_entries(n, cells.n_cells, "draws")
         logs = cell_log_gammas(self.shapes(depth), n, random_state)
-        return Histograms.from_log_masses(logs, partitions=[as_intervals(depth)])
+        return Histograms.from_log_masses(logs, partitions=[cells])
 
     def stick_breaking(
         self, n: int, n_atoms: int, random_state: int | np.random.Generator | None = None

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..data.entries import check_entries
 from ..data.histograms import Histograms
 from ..data.partitions import check_depth
 from .base_measure import as_intervals, check_charged
@@ -91,5 +92,6 @@ class GammaProcess:
     def sample(self, n: int, depth: int, random_state: int | np.random.Generator | None = None) -> Histograms:
         """The exact masses of `n` draws on the dyadic cells, at any depth."""
         fine = max(as_intervals(depth).depth, self.weight_depth)
+        check_entries(n, 2**fine, "draws")
         logs = cell_log_gammas(self.dirichlet.shapes(fine), n, random_state) - np.log(self.rates(fine))
         return Histograms.from_log_masses(np.logaddexp.reduce(logs.reshape(n, 2**depth, -1), axis=2))

@@ -211,11 +211,8 @@ class GammaFamily:
         rows = []
         for k, row in enumerate(self._first_fits(summaries) if theta is None else theta):
             points = enumerate(self._points(row))
-            rows.append(
-                self._row(
-                    [step.climb(self._members(summaries, k, j), point, 2) for j, (step, point) in points]
-                )
-            )
+            better = [step.climb(self._members(summaries, k, j), point, 2) for j, (step, point) in points]
+            rows.append(self._row(better))
         return np.array(rows)
 
     def log_prior(self, theta: np.ndarray) -> np.ndarray:
@@ -231,16 +228,12 @@ class GammaFamily:
 
     def law(self, theta: np.ndarray) -> ScaledDirichlet | ScaledProduct:
         """The law of one row, with rates whose product is one."""
-        pairs, n_cells = (
-            [step.law(point) for step, point in self._points(theta)],
-            len(self.dirichlet.tree.leaf),
-        )
+        pairs = [step.law(point) for step, point in self._points(theta)]
         laws = [ScaledDirichlet(a, b / np.exp(np.log(b).mean())) for a, b in pairs]
-        return (
-            laws[0]
-            if len(laws[0].shapes) == n_cells
-            else ScaledProduct(laws, list(self.columns.values()), n_cells)
-        )
+        n_cells = len(self.dirichlet.tree.leaf)
+        if len(laws[0].shapes) == n_cells:
+            return laws[0]
+        return ScaledProduct(laws, list(self.columns.values()), n_cells)
 
     def views(self, units: Histograms) -> list[np.ndarray]:
         """The units as points of a few Euclidean spaces, for the starts to be found in."""

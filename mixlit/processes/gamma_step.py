@@ -138,10 +138,8 @@ class GammaStep:
             value = (scale - (2 * size - 1) * np.log(2 * np.pi) - r @ pull - precision @ m**2) / 2
             return value, np.array([-pull, pull - precision * m]), (0, precision, 1, 1 / (size + 1))
         shape, rate = self.gamma
-        totals, in_r = (
-            rate * np.bincount(self.group, self.shapes) * np.exp(s),
-            shape * (1 - size * softmax(s - m)),
-        )
+        totals = rate * np.bincount(self.group, self.shapes) * np.exp(s)
+        in_r = shape * (1 - size * softmax(s - m))
         value = (shape * (np.log(totals) + log_softmax(s - m)) - totals - 2 * gammaln(shape)).sum()
         gradient = np.array([shape - totals + in_r, -in_r])
         return value + gammaln(size * shape), gradient, (totals + shape, shape, shape, shape / size)
@@ -174,9 +172,8 @@ class GammaStep:
             trial = self.bounded(point + length * step.clip(-2, 2))
             reached, slope = self.objective(members, trial)
             before, after = np.vdot(trial - point, gradient), np.vdot(trial - point, slope)
-            secant = (
-                before / (before - after) if before > max(after, 0) else 1.0
-            )  # where the slope would vanish
+            # The secant of the two slopes says where along the step the slope would vanish.
+            secant = before / (before - after) if before > max(after, 0) else 1.0
             if reached >= value:
                 point, value, gradient, max_looks = trial, reached, slope, max_looks - 1
                 length *= np.clip(secant, 0.5, 1.5)

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..data.entries import check_entries
 from ..data.histograms import Histograms
 from mixlit.processes.base_measure import (
     as_intervals,
@@ -84,12 +85,12 @@ class KraftProcess:
             return TreeLaw(tree, np.hstack(pairs).T.ravel().astype(float))
         with np.errstate(invalid="ignore"):  # a node without mass has no shares
             shares = np.nan_to_num(np.exp(tree.log_splits(base_log_masses(self.base, depth)[None])[0]))
-        return TreeLaw(
-            tree, check_charged(2 * self.concentrations(depth)[tree.level[tree.node] - 1] * shares)
-        )
+        totals = 2 * self.concentrations(depth)[tree.level[tree.node] - 1]
+        return TreeLaw(tree, check_charged(totals * shares))
 
     def sample(self, n: int, depth: int, random_state: int | np.random.Generator | None = None) -> Histograms:
         """The exact masses of `n` draws on the dyadic cells."""
+        check_entries(n, as_intervals(depth).n_cells, "draws")
         return Histograms.from_log_masses(self.marginal(depth).sample(n, random_state))
 
     def densities(

@@ -38,9 +38,8 @@ class Objective:
         """The Newton step, and for each law the gain that it promises and the log-determinant of -H."""
         nodes, free, n = self.tying, np.exp(theta), self.tying.n_edges
         shapes, concentration = nodes.expand(free), nodes.node_sums(free)
-        first, second = map(
-            nodes.reduce, np.sum([summary.slopes(shapes) for summary in self.summaries], axis=0)
-        )
+        slopes = np.sum([summary.slopes(shapes) for summary in self.summaries], axis=0)
+        first, second = map(nodes.reduce, slopes)
         _, slope, bend = self.prior.node_terms(np.log(concentration))
         mean = free / concentration[:, nodes.node]
         gradient = first[:, :n] + self.prior.pull + mean * (first[:, n:] + slope)[:, nodes.node]
@@ -63,10 +62,8 @@ class Objective:
             # A step has a part common to the node's edges, and a part that changes its mean. Each is limited.
             common = nodes.node_sums(step * np.exp(theta)) / nodes.node_sums(np.exp(theta))
             step = (step - common[:, nodes.node]).clip(-2, 2) + common.clip(-2, 2)[:, nodes.node]
-            length, rounding = (
-                np.ones_like(value),
-                1e-14 * total[:, None] * (1e3 + nodes.node_sums(np.exp(theta))),
-            )
+            length = np.ones_like(value)
+            rounding = 1e-14 * total[:, None] * (1e3 + nodes.node_sums(np.exp(theta)))
             for shorter in (0.3, 0.05, 0, 0):
                 trial = theta + length[:, nodes.node] * step
                 excess = (np.maximum.reduceat(trial, nodes.first, axis=1) - high).clip(min=0)

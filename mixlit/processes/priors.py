@@ -26,11 +26,8 @@ class GammaPrior:
     def node_terms(self, log_concentrations: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """h and its first two derivatives; h includes the normalising constant."""
         penalty = -self.rate * np.exp(log_concentrations)
-        return (
-            penalty + self.nodes.degree * (self.pull * np.log(self.rate) - gammaln(self.pull)),
-            penalty,
-            penalty,
-        )
+        constant = self.nodes.degree * (self.pull * np.log(self.rate) - gammaln(self.pull))
+        return penalty + constant, penalty, penalty
 
 # %% ../../nbs/174_priors.ipynb #e0825433
 @dataclass(frozen=True, eq=False)

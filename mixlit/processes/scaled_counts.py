@@ -82,10 +82,8 @@ def _on_lattice(
     if high > end:  # all further nodes form a geometric series: one node at their centre stands for them
         fall = a.sum() * step
         lost = -np.expm1(-fall)
-        u, log_width = (
-            np.r_[u, u[-1] + step / lost],
-            np.r_[log_width, np.log(step / lost) + fall / lost - fall],
-        )
+        u = np.r_[u, u[-1] + step / lost]
+        log_width = np.r_[log_width, np.log(step / lost) + fall / lost - fall]
     log_p, log_q = log_expit(u - log_b[:, None]), log_expit(log_b[:, None] - u)
     terms = counts @ log_p
     terms += a @ log_q + log_width
@@ -150,11 +148,10 @@ def _log_probabilities(
             chosen = rule == halvings
             rows = block[chosen]
             given = table.counts[rows], a, log_b, None if weights is None else weights[rows], mode[chosen]
-            integrals, part = (
-                _on_peaks(*given)
-                if halvings == 4
-                else _on_lattice(*given, curvature[chosen], 0.2 / 2**halvings)
-            )
+            if halvings == 4:
+                integrals, part = _on_peaks(*given)
+            else:
+                integrals, part = _on_lattice(*given, curvature[chosen], 0.2 / 2**halvings)
             logs[rows] += np.log(table.totals[rows]) + integrals
             sums += part
     return logs, sums

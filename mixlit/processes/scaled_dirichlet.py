@@ -38,9 +38,8 @@ def scaled_masses_loglik(
     """The weighted sum of `scaled_logpdf`, and its gradient in (log shapes, log rates), shape (2, n_cells)."""
     (log_y, logs), total = _unscaled(log_masses, shapes, rates), weights.sum()
     in_shapes = shapes * (total * (digamma(shapes.sum()) - digamma(shapes)) + weights @ log_y)
-    return float(weights @ logs), np.array(
-        [in_shapes, total * shapes - shapes.sum() * (weights @ np.exp(log_y))]
-    )
+    in_rates = total * shapes - shapes.sum() * (weights @ np.exp(log_y))
+    return float(weights @ logs), np.array([in_shapes, in_rates])
 
 # %% ../../nbs/134_scaled_dirichlet.ipynb #dab63958
 def check_log_masses(log_masses: ArrayLike, n_cells: int | None = None) -> np.ndarray:
@@ -134,10 +133,8 @@ def _moment_start(data: np.ndarray | CountTable, weights: np.ndarray) -> tuple[n
     """Rough shapes from the spread of each cell, and rates that then match its mean."""
     if isinstance(data, CountTable):
         totals = data.totals.clip(min=1)
-        shares, weights = (
-            data.counts / totals[:, None],
-            unit_weights(weights * (data.totals > 0), len(totals)),
-        )
+        shares = data.counts / totals[:, None]
+        weights = unit_weights(weights * (data.totals > 0), len(totals))
         mean = weights @ shares + 0.1 / (len(totals) * totals.max())
         noise = mean * (weights @ (1 / totals))
         shapes = mean**2 / (weights @ (shares - mean) ** 2 - noise).clip(min=0.1 * noise)
@@ -185,13 +182,10 @@ class ScaledDirichlet:
 
     def sample(self, n: int, random_state: int | np.random.Generator | None = None) -> np.ndarray:
         """Log-masses of `n` draws, shape (n, n_cells)."""
-        order = np.lexsort(
-            (self.rates.astype(np.float32), self.shapes.astype(np.float32))
-        )  # whatever the cells' order
-        log_gammas = log_gamma_draws(self.shapes[order], n, np.random.default_rng(random_state))[
-            :, np.argsort(order)
-        ]
-        return log_softmax(log_gammas - np.log(self.rates), axis=1)
+        # The cells are drawn in order of their parameters, so rearranging them rearranges the draws.
+        order = np.lexsort((self.rates.astype(np.float32), self.shapes.astype(np.float32)))
+        log_gammas = log_gamma_draws(self.shapes[order], n, np.random.default_rng(random_state))
+        return log_softmax(log_gammas[:, np.argsort(order)] - np.log(self.rates), axis=1)
 
     @classmethod
     def fit(

@@ -39,9 +39,8 @@ class TreeLaw:
     shapes: np.ndarray
 
     def __post_init__(self) -> None:
-        if self.shapes.shape != (self.tree.n_edges,) or not np.all(
-            np.isfinite(self.shapes) & (self.shapes > 0)
-        ):
+        valid = np.isfinite(self.shapes) & (self.shapes > 0)
+        if self.shapes.shape != (self.tree.n_edges,) or not valid.all():
             raise ValueError(f"the law needs {self.tree.n_edges} positive, finite shapes, one for each edge")
 
     @classmethod
@@ -75,13 +74,11 @@ class TreeLaw:
         def log_weight(shapes: np.ndarray, counts: np.ndarray) -> np.ndarray:
             return (gammaln(shapes + counts) - gammaln(shapes) - gammaln(counts + 1)).sum(axis=1)
 
-        return log_weight(self.shapes, under_edges) - log_weight(
-            self.concentrations, self.tree.node_sums(under_edges)
-        )
+        under_nodes = self.tree.node_sums(under_edges)
+        return log_weight(self.shapes, under_edges) - log_weight(self.concentrations, under_nodes)
 
     def sample(self, n: int, random_state: int | np.random.Generator | None = None) -> np.ndarray:
         """Log-masses of `n` draws, shape (n, n_cells)."""
         log_gammas = log_gamma_draws(self.shapes, n, np.random.default_rng(random_state))
-        return self.tree.log_masses(
-            log_gammas - group_logsumexp(log_gammas, self.tree.node)[:, self.tree.node]
-        )
+        log_totals = group_logsumexp(log_gammas, self.tree.node)
+        return self.tree.log_masses(log_gammas - log_totals[:, self.tree.node])

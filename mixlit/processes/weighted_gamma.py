@@ -92,13 +92,11 @@ class WeightedGamma:
 
     def _logpdf_and_score(self, log_x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         shapes, cell = np.unique(self.shapes, return_inverse=True)
-        log_norm, mean_log_z = np.hstack([radial_integral(a, np.zeros((1, 1)), self.weight) for a in shapes])[
-            :, cell
-        ]
+        one_cell = np.hstack([radial_integral(a, np.zeros((1, 1)), self.weight) for a in shapes])
+        log_norm, mean_log_z = one_cell[:, cell]
         log_integral, mean_log_s = radial_integral(self.shapes.sum(), log_x, self.weight)
-        return log_x @ (self.shapes - 1) - log_norm.sum() + log_integral, log_x + mean_log_s[
-            :, None
-        ] - mean_log_z
+        logs = log_x @ (self.shapes - 1) - log_norm.sum() + log_integral
+        return logs, log_x + mean_log_s[:, None] - mean_log_z
 
     def logpdf(self, log_masses: ArrayLike) -> np.ndarray:
         """Log-density of each row of log-masses, shape (n, n_cells)."""
