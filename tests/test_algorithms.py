@@ -88,3 +88,10 @@ def test_the_noise_falls_and_then_stops(knee):
 def test_an_unknown_algorithm_is_refused():
     with pytest.raises(ValueError, match="algorithm must be one of"):
         Rule("gibbs")
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_spare_dirichlet_class_does_not_collapse_on_one_unit(seed):
+    units = DirichletProcess(mass=20).sample(40, 3, seed)
+    model = ProcessMixture(3, family="dirichlet", random_state=0).fit(units)
+    assert max(law.concentrations[0] for law in model.components_) < 1000

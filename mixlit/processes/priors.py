@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.special import gammaln
+from scipy.special import betaln, gammaln
 
 from .tree import Nodes
 
@@ -32,33 +32,35 @@ class GammaPrior:
 # %% ../../nbs/174_priors.ipynb #e0825433
 @dataclass(frozen=True, eq=False)
 class SplitPrior:
-    """At each node, a Dirichlet law for the mean split and a hyperbolic secant law for the log-concentration."""
+    """At each node, a Dirichlet law for the mean split and a power of sech for the log-concentration."""
 
     nodes: Nodes
     pull: np.ndarray
     centre: np.ndarray
     width: float = 1.0
+    power: np.ndarray | float = 1.0
 
     @classmethod
     def around(cls, nodes: Nodes, pooled: np.ndarray, exact: bool = True) -> SplitPrior:
         """The prior of a class, given the shapes of the pooled law and whether units are exact masses."""
         concentration = nodes.node_sums(pooled)
         pull = (0.5 + 1 / concentration)[nodes.node] * pooled + 0.1
-        return cls(nodes, pull, np.log(concentration + (0 if exact else 2)) + 0.5)
+        if exact:
+            return cls(nodes, pull, np.log(concentration) + 0.5, power=np.maximum(nodes.degree - 1.0, 1))
+        return cls(nodes, pull, np.log(concentration + 2) + 0.5)
 
     @cached_property
     def _constants(self) -> tuple[np.ndarray, np.ndarray]:
         total = self.nodes.node_sums(self.pull)
-        return total, gammaln(total) - self.nodes.node_sums(gammaln(self.pull)) + np.log(
-            2 / np.pi / self.width
-        )
+        of_mean = gammaln(total) - self.nodes.node_sums(gammaln(self.pull))
+        return total, of_mean - betaln(self.power / 2, 0.5) - np.log(self.width)
 
     def node_terms(self, log_concentrations: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """h and its first two derivatives; h includes the normalising constant."""
         (total, constant), u = self._constants, (log_concentrations - self.centre) / self.width
-        slope = np.tanh(u)
-        value = constant - total * log_concentrations - np.abs(u) + np.log1p(np.abs(slope)) - np.log(2)
-        return value, -total - slope / self.width, (slope**2 - 1) / self.width**2
+        slope, steepest = np.tanh(u), self.power / self.width
+        value = constant - total * log_concentrations + self.power * (np.log1p(np.abs(slope)) - np.abs(u))
+        return value, -total - steepest * slope, steepest * (slope**2 - 1) / self.width
 
 # %% ../../nbs/174_priors.ipynb #ec480739
 @dataclass(frozen=True, eq=False)
