@@ -25,7 +25,7 @@ __all__ = [*_PUBLIC, "datasets"]
 
 def __getattr__(name: str) -> Any:
     if name == "datasets":
-        return import_module(".data.datasets", __name__)
+        return import_module(".datasets", __name__)
     if name in _PUBLIC:
         return getattr(import_module(f".{_PUBLIC[name]}", __name__), name)
     raise AttributeError(f"module 'mixlit' has no attribute {name!r}")

@@ -1,6 +1,6 @@
 from importlib.resources import files
 
-from mixlit.data.datasets import load_exercises, load_flights, load_solar
+from mixlit.datasets import load_exercises, load_flights, load_solar
 
 
 def test_flights_keep_their_cancellations():

@@ -36,7 +36,7 @@ from mixlit.data.entries import (
 from .partitions import Categories, Intervals, Partition, check_cells
 
 # %% auto #0
-__all__ = ['read_long', 'read_bins', 'read_matrix', 'align', 'Arranged', 'Layout']
+__all__ = ['read_long', 'read_bins', 'column_fingerprints', 'read_matrix', 'align', 'Arranged', 'Layout']
 
 # %% ../../nbs/302_tables.ipynb #07a8b4d4
 def _as_tuple(names: Any) -> tuple[Any, ...]:
@@ -184,7 +184,7 @@ def _take(values: Any, order: np.ndarray) -> Any:
     return values if np.array_equal(order, np.arange(len(order))) else to_matrix(values[:, order])
 
 
-def _fingerprints(values: Any) -> np.ndarray:
+def column_fingerprints(values: Any) -> np.ndarray:
     """A hash of each column that depends on the order of neither the rows nor the columns."""
     prints = np.zeros(values.shape[1], dtype=np.uint64)
     step = max(1, 2**20 * values.shape[0] // max(1, values.size))
@@ -221,7 +221,11 @@ def read_matrix(
     elif ordered and (unnamed or ordered != "auto"):
         edges = np.arange(len(labels) + 1)
     else:
-        keys = _fingerprints(values) if set(labels) == set(map(str, range(len(labels)))) else np.array(labels)
+        keys = (
+            column_fingerprints(values)
+            if set(labels) == set(map(str, range(len(labels))))
+            else np.array(labels)
+        )
         return (
             values,
             units,

@@ -107,7 +107,7 @@ class ProcessMixture(DensityMixin, BaseEstimator):
         parameter_depth: int | str = "auto",
         temperature: float | str = "auto",
         max_iter: int = 300,
-        tol: float = 1e-4,
+        tol: float = 2e-4,
         verbose: bool = False,
     ) -> None:
         self.n_components = n_components

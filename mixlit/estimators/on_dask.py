@@ -20,7 +20,7 @@ from ..data.histograms import Histograms
 from ..data.masses import normalise
 from ..data.partitions import Categories, Partition
 from ..data.pieces import Fold, Piece, wanted_columns
-from ..data.tables import Layout, _fingerprints, read_matrix
+from ..data.tables import Layout, column_fingerprints, read_matrix
 from ..fitting.blocks import BLOCK_ENTRIES
 from ..fitting.loop import Data
 from ..fitting.sample import fingerprints
@@ -116,7 +116,7 @@ def _inspect(kind: str, ordered: bool | str, block: Any) -> tuple[Partition, str
     """The cells and kind of a block, whether it is free of zeros, and for categories a hash of each column."""
     values, _, cells, kind = read_matrix(block, None, kind, ordered)
     positive = (values > 0).sum() == np.prod(values.shape)
-    return cells, kind, positive, _fingerprints(values) if isinstance(cells, Categories) else None
+    return cells, kind, positive, column_fingerprints(values) if isinstance(cells, Categories) else None
 
 
 def _histograms(cells: Partition, kind: str, exact: bool, block: Any) -> Histograms:

@@ -143,7 +143,7 @@ def fit_k(
     """The best fit with a given K, from `n_starts` fresh starts and any `more`, with or without later moves."""
     runs = search.race([*search.starts.draw(n_classes, n_starts, search.rng), *more])
     if refine and n_classes > 2:
-        rough, leaders = replace(search, tol=10 * search.tol), runs[: 1 + search.is_small]
+        rough, leaders = replace(search, tol=5 * search.tol), runs[: 1 + search.is_small]
         rough.advance(leaders, search.max_iter)
         if agreement(search, leaders) > 0.9:
             leaders = search.ranked(leaders)[:1]

@@ -47,7 +47,7 @@ class Plan:
     criterion: str = "adjusted"
     parameter_depth: int | None = None
     max_iter: int = 300
-    tol: float = 1e-4
+    tol: float = 2e-4
     tick: Callable[[str], None] = lambda stage: None
     tried: list[Candidate] = field(default_factory=list)
 
@@ -77,7 +77,7 @@ class Plan:
             candidates = sweep(search, sample, self.ks, n_starts, grow=thorough, refine=thorough)
         else:  # a quick look at each K, and then a full search at the chosen one
             most = max(1, min(MOST_CLUSTERS, len(sample.units), int(sample.weights.sum()) // 2))
-            rough = replace(search, tol=10 * self.tol)
+            rough = replace(search, tol=5 * self.tol)
             candidates = sweep(rough, sample, self.ks or range(1, most + 1), self.n_init or 3, grow=thorough)
         for candidate in candidates:
             found.append(candidate)

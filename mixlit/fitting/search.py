@@ -42,7 +42,7 @@ class Search:
     rule: Rule
     rng: np.random.Generator
     max_iter: int = 300
-    tol: float = 1e-4
+    tol: float = 2e-4
     by_evidence: bool = True
     quick: bool = False
     _known: dict[bytes, float] = field(default_factory=dict)
