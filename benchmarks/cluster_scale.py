@@ -1,6 +1,6 @@
 """Cluster a long table that is larger than the memory of its Dask workers.
 
-    python benchmarks/cluster_scale.py [--rows 200000000] [--workers 2] [--memory 2GB]
+    python -m benchmarks.cluster_scale [--rows 200000000] [--workers 2] [--memory 2GB]
 
 The rows are shuffled, so every unit has readings in every file. They are written as Parquet to a temporary
 folder (about 11 bytes for each row, under TMPDIR), which is removed at the end.

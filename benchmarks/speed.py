@@ -149,7 +149,8 @@ def million(data: Path) -> None:
 
 
 def main() -> None:
-    cases = {case.__name__: case for case in (twins, long_table, compositions, sparse_sweep, million)}
+    # `million` goes first, because a new process inherits the peak memory of its parent.
+    cases = {case.__name__: case for case in (million, twins, long_table, compositions, sparse_sweep)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )

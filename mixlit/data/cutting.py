@@ -36,6 +36,8 @@ class Pool:
         ordered = ordered[: np.searchsorted(ordered, np.nan)]
         is_new = np.ones(ordered.size + 1, dtype=bool)
         np.not_equal(ordered[1:], ordered[:-1], out=is_new[1:-1])
+        if is_new.all():
+            return cls(ordered, np.arange(ordered.size + 1))
         return cls(ordered[is_new[:-1]], np.flatnonzero(is_new))
 
     def quantiles(self, edges: np.ndarray, n_points: int = 17) -> np.ndarray:
