@@ -146,15 +146,19 @@ def _skipped(what: str, rows: pd.DataFrame) -> list[str]:
 def _table(grid: pd.DataFrame, header: int | None) -> pd.DataFrame:
     """The table in a grid. Text loses its stray spaces, and the other cells of a workbook keep their types."""
     cells = grid.to_numpy(dtype=object, copy=True)
-    flat, is_text = (
-        as_text(cells.ravel()),
-        np.frompyfunc(lambda cell: isinstance(cell, str), 1, 1)(cells).astype(bool),
-    )
+    codes, entries = pd.factorize(
+        cells.ravel(), use_na_sentinel=False
+    )  # each distinct entry is looked at once
+    codes, stripped = codes.reshape(cells.shape), as_text(entries)
     text = pd.DataFrame(
-        flat.to_numpy(dtype=object).reshape(cells.shape), range(1, len(cells) + 1), dtype=object
+        stripped.to_numpy(dtype=object)[codes], range(1, len(cells) + 1), dtype=object, copy=False
     )
-    np.copyto(cells, text.to_numpy(), where=is_text)
-    filled = (flat != "").to_numpy(dtype=bool).reshape(cells.shape)
+    np.copyto(
+        cells,
+        text.to_numpy(),
+        where=np.array([isinstance(entry, str) for entry in entries], dtype=bool)[codes],
+    )
+    filled = (stripped != "").to_numpy(dtype=bool)[codes]
     if not filled.any():
         raise ValueError("it is empty")
     text = text.loc[filled.any(axis=1), filled.any(axis=0)]
@@ -172,9 +176,7 @@ def _table(grid: pd.DataFrame, header: int | None) -> pd.DataFrame:
     ]
     rows = body.index[:end][~repeated]
     # A stray quotation mark joins the lines after it into one entry.
-    broken = (
-        flat.str.contains("\n", regex=False).to_numpy(dtype=bool).reshape(cells.shape)[rows - 1].any(axis=1)
-    )
+    broken = stripped.str.contains("\n", regex=False).to_numpy(dtype=bool)[codes].any(axis=1)[rows - 1]
     if broken.any():
         notes.append(f"An entry in row {rows[broken][0]} spans several lines: check its quotation marks.")
     used = filled[rows - 1].any(axis=0)
