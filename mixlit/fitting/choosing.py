@@ -19,9 +19,12 @@ from .sample import Sample
 from .search import Search, log_evidence
 
 # %% auto #0
-__all__ = ['CRITERIA', 'agreement', 'Candidate', 'margins', 'scores', 'table', 'fit_k', 'sweep']
+__all__ = ['TRUSTED_UNITS', 'CRITERIA', 'agreement', 'Candidate', 'margins', 'scores', 'table', 'fit_k', 'sweep']
 
 # %% ../../nbs/228_choosing.ipynb #70481a50
+TRUSTED_UNITS = 600
+
+
 def agreement(search: Search, runs: Sequence[Run]) -> float:
     """The mean adjusted Rand index between the first run and the others; 1 if there are none."""
     if len(runs) == 1:
@@ -101,7 +104,8 @@ class Candidate:
     def adjusted(self, phi: float) -> float:
         """The evidence, corrected for a redundancy of φ."""
         penalty = (self.laplace if self.search.data.family.proper else self.bic) - self.log_likelihood
-        return self.tempered(phi) + penalty / phi**0.75
+        trust = 1 / (1 + (1 - 1 / phi) * self.search.data.total / TRUSTED_UNITS)
+        return trust * self.tempered(phi) + penalty / phi**0.75
 
 # %% ../../nbs/228_choosing.ipynb #e7631059
 CRITERIA = ("adjusted", "laplace", "bic", "icl", "held_out")

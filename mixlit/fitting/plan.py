@@ -90,9 +90,9 @@ class Plan:
         return fit_k(search, sample, best.n_classes, n_starts, [best.proba], thorough)
 
     def _past_the_peak(self, found: Sequence[Candidate]) -> bool:
-        """Whether three values of K have failed to raise the evidence, or four the criterion."""
+        """Whether three values of K have failed to raise the evidence, or six the criterion."""
         evidence, criterion = [candidate.adjusted(1.0) for candidate in found], scores(found, self.criterion)
-        return bool(len(found) - np.argmax(evidence) > 3 or len(found) - criterion.argmax() > 4)
+        return bool(len(found) - np.argmax(evidence) > 3 or len(found) - criterion.argmax() > 6)
 
     def run(self, family: Any, sample: Sample) -> Candidate:
         """The chosen fit to the sample, over the parameter depths and the values of K."""
