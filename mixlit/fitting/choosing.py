@@ -159,16 +159,16 @@ def fit_k(
 
 
 def sweep(
-    search: Search, sample: Sample, ks: Sequence[int], n_starts: int, grow: bool, refine: bool = False
+    search: Search, sample: Sample, ks: Sequence[int], n_starts: int, grow: bool
 ) -> Iterator[Candidate]:
     """Fit each K in turn. With `grow`, the best splits of the fit before are among the starts.
 
-    Unless `refine` asks for full effort, a K well past the peak of the evidence gets only those.
+    A K well past the peak of the evidence gets only those.
     """
     last: Candidate | None = None
     best, falls = -np.inf, 0
     for k in ks:
         more = search.grown(last.run, 2) if grow and last and last.n_classes == k - 1 else []
-        fresh = 0 if more and falls > 1 and not refine else n_starts
-        yield (last := fit_k(search, sample, k, fresh, more, refine))
+        fresh = 0 if more and falls > 1 else n_starts
+        yield (last := fit_k(search, sample, k, fresh, more))
         best, falls = max(best, last.laplace), 0 if last.laplace > best else falls + 1

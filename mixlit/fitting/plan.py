@@ -3,7 +3,7 @@
 # %% ../../nbs/230_plan.ipynb #9bdfad2a
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -74,7 +74,9 @@ class Plan:
             found.append(fit_k(search, sample, self.ks[0], n_starts, hints, refine=thorough))
             return found[0]
         if self.ks is not None and search.is_small:
-            candidates = sweep(search, sample, self.ks, n_starts, grow=thorough, refine=thorough)
+            candidates: Iterator[Candidate] = (
+                fit_k(search, sample, k, n_starts, refine=thorough) for k in self.ks
+            )
         else:  # a quick look at each K, and then a full search at the chosen one
             most = max(1, min(MOST_CLUSTERS, len(sample.units), int(sample.weights.sum()) // 2))
             rough = replace(search, tol=5 * self.tol)
