@@ -189,15 +189,14 @@ def test_choose_reports_every_criterion_and_keeps_every_fit():
 
 
 def test_an_interrupted_choice_keeps_the_finished_fits(monkeypatch):
-    sweep = plan.sweep
+    fit_k = plan.fit_k
 
-    def interrupted(*arguments, **options):
-        for candidate in sweep(*arguments, **options):
-            if candidate.n_classes == 4:
-                raise KeyboardInterrupt
-            yield candidate
+    def interrupted(search, sample, n_classes, *arguments, **options):
+        if n_classes == 4:
+            raise KeyboardInterrupt
+        return fit_k(search, sample, n_classes, *arguments, **options)
 
-    monkeypatch.setattr(plan, "sweep", interrupted)
+    monkeypatch.setattr(plan, "fit_k", interrupted)
     with pytest.warns(UserWarning, match="up to K = 3 are kept"):
         choice = mixlit.choose(two_classes(), range(1, 21))
     assert list(choice.table.index) == [1, 2, 3] and "interrupted" in repr(choice)
