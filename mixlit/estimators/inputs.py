@@ -73,11 +73,8 @@ def _on_cells(table: Any, form: Form, kind: str) -> tuple[Any, Any, pd.Index]:
 
 
 def _look_like_counts(values: Any) -> bool:
-    """Whole numbers, unless every row sums to one or is in whole per cent."""
-    totals = values.sum(axis=1)
-    return not (values != values.astype(np.int64)).sum() and not np.all(
-        (totals <= 1) | (np.abs(totals - 100) <= 5)
-    )
+    """Whole numbers, unless each row is a single share of one."""
+    return not (values != values.astype(np.int64)).sum() and values.sum(axis=1).max() > 1
 
 
 def checked_weights(sample_weight: ArrayLike | None, n_units: int) -> np.ndarray:
