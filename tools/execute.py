@@ -26,7 +26,10 @@ KERNEL_ARGUMENTS = [
 def fingerprint(sources: list[str]) -> str:
     """A digest of some code and of everything in the repository that it may run."""
     digest = sha256(json.dumps(sources).encode())
-    for path in sorted([*(ROOT / "mixlit").rglob("*"), ROOT / "tools" / "kernel.py", Path(__file__)]):
+    measured = (ROOT / "nbs" / "measured").iterdir() if "course.measured" in "".join(sources) else []
+    for path in sorted(
+        [*(ROOT / "mixlit").rglob("*"), *measured, ROOT / "tools" / "kernel.py", Path(__file__)]
+    ):
         if path.is_file() and path.suffix != ".pyc":
             digest.update(path.read_bytes())
     return digest.hexdigest()

@@ -14,6 +14,7 @@ from nbformat import NotebookNode
 
 from mixlit.course.labels import LABEL, Cell, Target
 from mixlit.course.markup import cut_at_fences
+from mixlit.course.measured import with_figures
 
 NBDEV_HIDDEN = {"export", "exporti", "hide"}
 OURS_ALONE = re.compile(r"(?m)^#\| *(exports|default_exp|check)\b.*\n?")
@@ -112,7 +113,7 @@ def write_pages(
         return f"“{name}”" if label.startswith("sec-") else f"{name} of the site"
 
     def resolve(text: str) -> str:
-        return re.sub(f"@({LABEL})", written_out, text)
+        return re.sub(f"@({LABEL})", written_out, with_figures(text))
 
     for path, page in pages.items():
         for cell in page.cells:

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from itertools import groupby
 
 from .labels import LABEL, Cell, chapters, find_targets, short_citations
+from .measured import with_figures
 
 # %% auto #0
 __all__ = ['cut_at_fences', 'PlainWriter']
@@ -52,7 +53,7 @@ class PlainWriter:
         return f"[{name}]({link})" if link else name
 
     def text(self, text: str) -> str:
-        """Markdown without fences, with its references, citations and attributes written out."""
+        """Markdown without fences, with its figures, references, citations and attributes written out."""
         key = rf"@({'|'.join(self.citations)})\b"
 
         def bracketed(cited: re.Match) -> str:
@@ -60,7 +61,7 @@ class PlainWriter:
                 f"(-?){key}", lambda m: " ".join(self.citations[m[2]][len(m[1]) :]), f"({cited[1]})"
             )
 
-        text = re.sub(rf"\[([^][]*{key}[^][]*)\]", bracketed, text)
+        text = re.sub(rf"\[([^][]*{key}[^][]*)\]", bracketed, with_figures(text))
         text = re.sub(key, lambda m: "{} ({})".format(*self.citations[m[1]]), text)
         text = re.sub(rf"@({LABEL})", lambda m: self.reference(m[1]), text)
         text = re.sub(r"\$\$\s*\{#(eq-[\w-]+)\}", lambda m: rf"\tag{{{self.name(m[1]).split()[-1]}}}$$", text)
