@@ -33,7 +33,7 @@ CLASSES = np.arange(60) // 40
 
 
 def begun(family, kind="counts", k=3):
-    options, sample = Options(family=family), Sample(UNITS[kind], np.ones(60), True)
+    options, sample = Options(family=family), Sample(UNITS[kind], np.ones(60), True, np.arange(60))
     data = Data.of(options.make_family(options.names[0], sample), UNITS[kind])
     return data, *start(data, [np.eye(k)[np.arange(60) % k]])
 

@@ -108,7 +108,7 @@ class Choice:
         """
         fit, model = self._fitting.finish(self._fit(k)), copy(self._base.model).set_params(n_components=k)
         adopt(model, fit)
-        model.selection_ = self.table if k == self.k else None
+        model.selection_, model.sweep_ = self.table if k == self.k else None, self._fitting.sweep
         return replace(self._base, model=model, _proba=model.predict_proba(self._base.histograms))
 
     @cached_property

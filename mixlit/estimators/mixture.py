@@ -95,6 +95,8 @@ class ProcessMixture(DensityMixin, BaseEstimator):
     selection_ : DataFrame or None
         The criteria for each number of clusters tried, if there was a choice, with the `evidence`, `gap` and
         `silhouette` that "adjusted" reads. "adjusted" is NaN where it rules a K out. An interrupted fit keeps its rows.
+    sweep_ : dict or None
+        For each of those numbers: the rows of the units that were compared, and their clusters. It is not saved.
     form_ : Form
         What the input means: `partitions_` and `kind_` are its cells and kind.
     temperature_ : float
@@ -237,7 +239,7 @@ class ProcessMixture(DensityMixin, BaseEstimator):
             try:
                 chosen = fitting.run()
             finally:
-                self.selection_ = fitting.selection
+                self.selection_, self.sweep_ = fitting.selection, fitting.sweep
             adopt(self, fit := fitting.finish(chosen))
         return fit
 

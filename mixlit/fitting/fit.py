@@ -264,9 +264,8 @@ class Fitting:
         fits = (self._log_prob(family, chosen.run) + log_weights).max(axis=1)
         worst = np.argsort(fits, kind="stable")[: len(self.sample.units) // 10]
         strangers = worst[(fits[worst] < low - 2 * (middle - low)) & (self.weights[worst] > 0)]
-        if len(strangers) < 3 or len((wider := self.sample.joined(self.units[strangers])).units) == len(
-            self.sample.units
-        ):
+        wider = self.sample.joined(self.units[strangers], strangers) if len(strangers) >= 3 else self.sample
+        if len(wider.units) == len(self.sample.units):
             return chosen
         full, self.sample = self.search(self.name), wider
         self._searches = {self.name: full.on(wider, full.family)}
@@ -283,6 +282,12 @@ class Fitting:
             return table(
                 self.tried, [name for name in self.options.criteria if name != "laplace" or has_laplace]
             )
+
+    @property
+    def sweep(self) -> dict[int, tuple[np.ndarray, np.ndarray]] | None:
+        """For each K that was tried, if there was a choice: the rows of the units compared, and their clusters."""
+        tried = self.tried if self.options.has_choice else []
+        return {fit.n_classes: (fit.search.sample.rows, fit.labels) for fit in tried} or None
 
     def finish(self, chosen: Candidate) -> Fit:
         """Carry a fit to the sample over to all the units."""

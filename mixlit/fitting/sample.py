@@ -58,12 +58,13 @@ def sample_size(n_cells: int, n_classes: int) -> int:
 class Sample:
     """Distinct units with their weights, in an order that depends on their histograms alone.
 
-    `complete` says whether they stand for all the units exactly.
+    `complete` says whether they stand for all the units exactly, and `rows` where each stood among those.
     """
 
     units: Histograms
     weights: np.ndarray
     complete: bool
+    rows: np.ndarray
 
     @classmethod
     def of(cls, units: Histograms | Rows, weights: np.ndarray, size: int) -> Sample:
@@ -83,21 +84,25 @@ class Sample:
             kept, merged = np.array(best), np.maximum(merged, priority[left_out])
             merged = merged * min(1, size / merged[kept].sum())
         kept = kept[np.argsort(keys[kept])]
-        return cls(units[first[kept]], merged[kept], len(kept) == len(keys))
+        return cls(units[first[kept]], merged[kept], len(kept) == len(keys), first[kept])
 
-    def joined(self, others: Histograms) -> Sample:
+    def joined(self, others: Histograms, rows: np.ndarray) -> Sample:
         """The sample with some more units, each of weight one."""
         others = replace(others, partitions=self.units.partitions)
-        new = others[~np.isin(fingerprints(others), fingerprints(self.units))]
-        units, weights = Histograms.concat([self.units, new]), np.r_[self.weights, np.ones(len(new))]
-        return replace(Sample.of(units, weights, len(units)), complete=False)
+        is_new = ~np.isin(fingerprints(others), fingerprints(self.units))
+        units, weights = (
+            Histograms.concat([self.units, others[is_new]]),
+            np.r_[self.weights, np.ones(is_new.sum())],
+        )
+        again = Sample.of(units, weights, len(units))
+        return replace(again, complete=False, rows=np.r_[self.rows, rows[is_new]][again.rows])
 
     def unordered(self) -> Sample:
         """The same units, with the cells of their one variable taken as categories."""
         (cells,), prints = self.units.partitions, column_fingerprints(self.units.values)
         categories = Categories(cells.name, cells.labels, np.argsort(np.argsort(prints, kind="stable")))
         again = Sample.of(replace(self.units, partitions=(categories,)), self.weights, len(self.units))
-        return replace(again, complete=self.complete)
+        return replace(again, complete=self.complete, rows=self.rows[again.rows])
 
     @cached_property
     def copies(self) -> np.ndarray:

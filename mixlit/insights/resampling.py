@@ -40,7 +40,10 @@ class Refitter:
     def __init__(
         self, model: ProcessMixture, units: Histograms, proba: np.ndarray, rng: np.random.Generator
     ) -> None:
-        options, sample = checked_options(model), Sample(units, np.ones(len(units)), True)
+        options, sample = (
+            checked_options(model),
+            Sample(units, np.ones(len(units)), True, np.arange(len(units))),
+        )
         family = options.make_family(model.family_, sample).at_depth(model.parameter_depth_)
         rule = options.rule if options.rule.name in ("cem", "ds") else Rule("em")
         self.search = replace(options, rule=rule, n_init=None).search(family, sample, rng)
