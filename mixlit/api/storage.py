@@ -100,7 +100,7 @@ def _read_fit(model: ProcessMixture, fit: _FitRecord, arrays: Arrays) -> None:
         setattr(model, f"{name}_", dict(fit)[name])
     if fit["feature_names_in"] is not None:
         model.feature_names_in_ = np.array(fit["feature_names_in"], dtype=object)
-    model.trace_, model.selection_ = take(arrays, "trace", float, None), None
+    model.trace_, model.selection_, model.sweep_ = take(arrays, "trace", float, None), None, None
     if "selection" in arrays:
         rows = take(arrays, "selection", float, None, 1 + len(fit["criteria"]))
         model.selection_ = pd.DataFrame(
