@@ -1,1 +1,1 @@
-"""Measurements beside the peers. Run each from the repository root, as `python -m benchmarks.NAME`."""
+"""Measurements beside the peers. From the repository root, `python -m benchmarks DATA` runs them all."""

@@ -1,4 +1,4 @@
-"""Switch off each part of the defaults in turn, and print what it bought.
+"""Switch off each part of the defaults in turn, and record what it bought.
 
     python -m benchmarks.ablation DATA [model | rule]
 
@@ -17,7 +17,8 @@ import pandas as pd
 from sklearn.metrics import adjusted_rand_score as ari
 
 import mixlit
-from benchmarks.labelled import Units, load
+from benchmarks.labelled import Units, labelled, side_by_side
+from benchmarks.record import record
 from benchmarks.separated import KINDS, separated
 from benchmarks.simulated import simulations
 from mixlit.data import cutting, readings
@@ -47,15 +48,15 @@ RULE: dict[str, AbstractContextManager[object]] = {
 
 def sets(data: Path) -> Iterator[tuple[str, Units, np.ndarray]]:
     """The group, the units and the classes of each set."""
-    for group, pattern in {"real": "*/labels.csv", "community types": "*/labels_cst.csv"}.items():
-        for path in sorted(data.glob(pattern)):
-            yield group, *load(path.parent, path.name)
+    for group, labels in {"real": "labels.csv", "types": "labels_cst.csv"}.items():
+        for _, units, classes in labelled(data, labels):
+            yield group, units, classes
     for _, units, classes in simulations(2027):
         yield "simulated", units, classes
     for kind in KINDS:
         for sizes in ([4] * 9, [4, 20, 60]):
             named, classes = separated(kind, sizes, 0)
-            yield "well separated", list(named.values()), classes
+            yield "separated", list(named.values()), classes
 
 
 def histograms(units: Units) -> mixlit.Histograms:
@@ -88,20 +89,23 @@ def of_rule(units: Units, truth: np.ndarray) -> Iterator[tuple[str, float]]:
     yield "the evidence alone", ari(truth, max(fitting.tried, key=lambda fit: fit.evidence).labels[places])
 
 
+PARTS = {"model": of_model, "rule": of_rule}
+
+
+def row(part: str, group: str, units: Units, truth: np.ndarray) -> dict[str, str | float]:
+    return {"group": group, **dict(PARTS[part](units, truth))}
+
+
 def main() -> None:
-    parts = {"model": of_model, "rule": of_rule}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("data", type=Path)
-    parser.add_argument("part", nargs="?", choices=parts)
+    parser.add_argument("part", nargs="?", choices=PARTS)
     arguments = parser.parse_args()
-    for part in [arguments.part] if arguments.part else parts:
-        rows = [
-            {"group": group, **dict(parts[part](units, truth))}
-            for group, units, truth in sets(arguments.data)
-        ]
-        print(pd.DataFrame(rows).groupby("group", sort=False).mean().T.round(3).to_string(), flush=True)
+    for part in [arguments.part] if arguments.part else PARTS:
+        rows = side_by_side(row, [(part, *one) for one in sets(arguments.data)])
+        record(f"ablation_{part}", pd.DataFrame(rows).groupby("group", sort=False).mean().T)
 
 
 if __name__ == "__main__":

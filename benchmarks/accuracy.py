@@ -1,12 +1,12 @@
-"""Cluster labelled data with mixlit's defaults and with its peers, and print adjusted Rand indices.
+"""Cluster labelled data with mixlit's defaults and with its peers: adjusted Rand indices, and times to choose K.
 
     python -m benchmarks.accuracy DATA [--seeds N]
 
-DATA holds a folder for each real set (see benchmarks/labelled.py). The simulated sets need no files.
+DATA holds a folder for each real set (see benchmarks/labelled.py). With `--seeds 0`, only the choice of K on the
+real sets is run, and only its times are recorded.
 """
 
 import argparse
-import time
 import warnings
 from collections.abc import Iterator
 from itertools import combinations
@@ -20,8 +20,10 @@ from sklearn.metrics import silhouette_score
 from sklearn.mixture import GaussianMixture
 
 import mixlit
-from benchmarks.labelled import Units, load, quantile_features
+from benchmarks.labelled import Units, labelled, quantile_features, side_by_side
+from benchmarks.record import record
 from benchmarks.simulated import simulations
+from benchmarks.timing import against_target, on_one_thread
 
 
 def binned(units: Units, spacing: str) -> list[np.ndarray]:
@@ -79,30 +81,47 @@ def peers(units: Units, k: int, seed: int) -> Iterator[tuple[str, np.ndarray]]:
     yield "spectral, Hellinger, quantile bins", spectral.fit_predict(roots)
 
 
-def measure(units: Units, truth: np.ndarray, n_seeds: int) -> dict[str, float]:
-    """Each method's index: the mean over the seeds with K given, and for one seed with K chosen."""
-    k, data = len(set(truth)), dict(enumerate(units)) if isinstance(units, list) else units
+def mixlit_labels(units: Units, k: int | str = "auto", seed: int = 0) -> np.ndarray:
+    data = dict(enumerate(units)) if isinstance(units, list) else units
+    return mixlit.cluster(data, k, random_state=seed, verbose=False).labels.to_numpy()
+
+
+def with_k_given(units: Units, truth: np.ndarray, n_seeds: int) -> dict[str, float]:
+    """Each method's index, as a mean over the seeds."""
+    warnings.filterwarnings("ignore", module="sklearn")  # the peers on disconnected graphs and on ties
+    k = len(set(truth))
     found = [{name: ari(truth, labels) for name, labels in peers(units, k, seed)} for seed in range(n_seeds)]
-    row = pd.DataFrame(found).mean().to_dict()
-    row["best peer, in hindsight"] = max(row.values())
-    given = [mixlit.cluster(data, k, random_state=seed, verbose=False).labels for seed in range(n_seeds)]
-    row["mixlit"] = np.mean([ari(truth, labels) for labels in given])
-    row["agreement of seeds"] = np.mean([ari(*pair) for pair in combinations(given, 2)] or [np.nan])
-    choosers = {
-        "peer": lambda: peer_choosing_k(units, 0),
-        "mixlit": lambda: mixlit.cluster(data, verbose=False).labels,
+    theirs = pd.DataFrame(found).mean()
+    ours = [mixlit_labels(units, k, seed) for seed in range(n_seeds)]
+    return theirs.to_dict() | {
+        "best peer": theirs.max(),
+        "worst peer": theirs.min(),
+        "mixlit": np.mean([ari(truth, labels) for labels in ours]),
+        "agreement of seeds": np.mean([ari(*pair) for pair in combinations(ours, 2)] or [np.nan]),
     }
-    for name, chooser in choosers.items():
-        start, labels = time.process_time(), chooser()
-        row[f"{name}, seconds to choose K"] = time.process_time() - start
-        row[f"{name}, choosing K"], row[f"{name}, K chosen"] = ari(truth, labels), len(set(labels))
-    return row | {"true K": k}
 
 
-def show(title: str, rows: dict[str, dict[str, float]]) -> None:
-    table = pd.DataFrame(rows)
-    table["mean"] = table.loc[:, table.loc["true K"] > 1].mean(axis=1)
-    print(f"\n{title}\n{table.round(3).to_string()}", flush=True)
+def with_k_chosen(units: Units, truth: np.ndarray) -> dict[str, float]:
+    """The index and the CPU seconds of each, from the readings or the table to the labels."""
+    their_seconds, theirs = on_one_thread(lambda: peer_choosing_k(units, 0))
+    our_seconds, ours = on_one_thread(lambda: mixlit_labels(units))
+    return {
+        "peer, choosing K": ari(truth, theirs),
+        "mixlit, choosing K": ari(truth, ours),
+        "K chosen": len(set(ours)),
+        "true K": len(set(truth)),
+        "peer's seconds": their_seconds,
+        "seconds": our_seconds,
+    }
+
+
+def record_times(chosen: pd.DataFrame) -> None:
+    seconds = chosen[["peer's seconds", "seconds"]].copy()
+    seconds.loc["all"] = seconds.sum()
+    ratio = seconds["peer's seconds"] / seconds["seconds"]
+    record("choosing_times", seconds.assign(ratio=ratio))
+    rows = {"16 real sets, K chosen": "all", "the worst of those sets": ratio.idxmin()}
+    against_target({work: tuple(seconds.loc[row]) for work, row in rows.items()})
 
 
 def main() -> None:
@@ -111,21 +130,28 @@ def main() -> None:
     )
     parser.add_argument("data", type=Path)
     parser.add_argument("--seeds", type=int, default=3)
-    arguments = parser.parse_args()
-    warnings.filterwarnings("ignore", module="sklearn")  # the peers on disconnected graphs and on ties
-    for title, pattern in {
-        "Real sets": "*/labels.csv",
-        "Published community types": "*/labels_cst.csv",
-    }.items():
-        if paths := sorted(arguments.data.glob(pattern)):
-            show(
-                title,
-                {path.parent.name: measure(*load(path.parent, path.name), arguments.seeds) for path in paths},
-            )
-    show(
-        "Simulated sets",
-        {name: measure(units, classes, arguments.seeds) for name, units, classes in simulations(2027)},
-    )
+    given = parser.parse_args()
+    real = list(labelled(given.data))
+    # A first call imports libraries and may compile code. `interfaces` times that by itself.
+    for _, units, truth in (one for one in simulations(2027) if "one law" in one[0]):
+        with_k_chosen(units[:40], truth[:40])
+    timed_fits = [with_k_chosen(units, truth) for _, units, truth in real]
+    chosen = pd.DataFrame(timed_fits, pd.Index([name for name, *_ in real], name="set"))
+    record_times(chosen)
+    if not given.seeds:
+        print(f"\n{chosen.iloc[:, :4].round(3)}\n\n{chosen.iloc[:, :2].mean().round(3).to_string()}")
+        return
+    types = list(labelled(given.data, "labels_cst.csv"))
+    groups = {"real_sets": real, "community_types": types, "simulated_sets": list(simulations(2027))}
+    for name, sets in groups.items():
+        jobs = [(units, truth) for _, units, truth in sets]
+        with_k = side_by_side(with_k_given, [(*job, given.seeds) for job in jobs])
+        without = timed_fits if sets is real else side_by_side(with_k_chosen, jobs)
+        rows = [first | second for first, second in zip(with_k, without, strict=True)]
+        table = pd.DataFrame(rows, pd.Index([name for name, *_ in sets], name="set"))
+        record(name, table.drop(columns=["peer's seconds", "seconds"]))
+        if sets is real:
+            record("real_means", table.loc[:, :"mixlit, choosing K"].mean().rename_axis("method").to_frame("ARI"))
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
     python -m benchmarks.classifier DATA [SET ...]
 
-DATA holds a folder for each set, as `labelled.py` describes. Prints a Markdown table.
+DATA holds a folder for each set, as `labelled.py` describes. By default, eight of the sets are used.
 """
 
 import argparse
@@ -18,7 +18,10 @@ from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
 
 import mixlit
-from benchmarks.labelled import Units, load, quantile_features
+from benchmarks.labelled import NAMES, Units, load, quantile_features, side_by_side
+from benchmarks.record import record
+
+SETS = "age_pyramids bonn_eeg digits federalist reaction_times textures vaginal_ravel watch_exercises"
 
 
 def measure(model: BaseEstimator, X: Units | np.ndarray, y: np.ndarray) -> dict[str, float]:
@@ -30,11 +33,11 @@ def measure(model: BaseEstimator, X: Units | np.ndarray, y: np.ndarray) -> dict[
         "accuracy": np.mean(np.unique(y)[proba.argmax(axis=1)] == y),
         "log-loss": log_loss(y, proba),
         "confidence": proba.max(axis=1).mean(),
-        "seconds": (time.process_time() - began) / 5,
+        "CPU seconds": (time.process_time() - began) / 5,
     }
 
 
-def compare(folder: Path) -> pd.Series:
+def compare(folder: Path) -> dict[str, float]:
     units, labels = load(folder)
     ours = mixlit.ProcessClassifier(random_state=0)
     ours = make_pipeline(mixlit.DyadicBinner(), ours) if isinstance(units, list) else ours
@@ -43,23 +46,18 @@ def compare(folder: Path) -> pd.Series:
         "mixlit": measure(ours, units, labels),
         "forest": measure(forest, quantile_features(units), labels),
     }
-    return pd.DataFrame(found).stack()
+    return {f"{who}, {what}": value for who in found for what, value in found[who].items()}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
-    parser.add_argument("sets", nargs="*")
+    parser.add_argument("sets", nargs="*", default=SETS.split())
     arguments = parser.parse_args()
-    names = arguments.sets or sorted(path.parent.name for path in arguments.data.glob("*/labels.csv"))
-    if not names:
-        parser.error(f"no folder in {arguments.data} has a labels.csv")
-    table = pd.DataFrame({name: compare(arguments.data / name) for name in names}).T
+    rows = side_by_side(compare, [(arguments.data / name,) for name in arguments.sets])
+    table = pd.DataFrame(rows, pd.Index([NAMES.get(name, name) for name in arguments.sets], name="set"))
     table.loc["mean"] = table.mean()
-    print("| set |", " | ".join(f"{what}, {who}" for what, who in table.columns), "|")
-    print("|---" * (1 + table.shape[1]) + "|")
-    for name, row in table.iterrows():
-        print(f"| {name} |", " | ".join(f"{value:.3f}" for value in row), "|")
+    record("classifier", table)
 
 
 if __name__ == "__main__":

@@ -21,6 +21,7 @@ from distributed import Client, LocalCluster
 from sklearn.metrics import adjusted_rand_score
 
 import mixlit
+from benchmarks.record import record
 
 N_CLUSTERS, FILE_ROWS = 6, 2_000_000
 
@@ -67,12 +68,19 @@ def main() -> None:
         seconds, after = time.perf_counter() - started, {"client": usage()} | client.run(usage)
     if after.keys() != before.keys():
         sys.exit("a worker was restarted, so the figures would mislead")
-    n_rows = result.histograms.values.sum()
-    print(f"{n_rows:,} rows counted, {len(result.labels):,} units, {on_disk / 1e9:.2f} GB of Parquet")
-    print(f"{given.workers} workers capped at {given.memory}: {seconds:.1f} s from files to labels")
-    for j, (name, (cpu, peak)) in enumerate(after.items()):
-        print(f"{f'worker {j}' if j else name}: {cpu - before[name][0]:.1f} CPU s, peak {peak:.2f} GB")
-    print(f"adjusted Rand index: {adjusted_rand_score(result.labels.index % N_CLUSTERS, result.labels):.4f}")
+    figures = {
+        "rows": int(result.histograms.values.sum()),
+        "units": len(result.labels),
+        "GB of Parquet": on_disk / 1e9,
+        "workers": given.workers,
+        "cap": given.memory,
+        "seconds": seconds,
+        "CPU seconds": sum(cpu - before[name][0] for name, (cpu, _) in after.items()),
+        "client's peak GB": after.pop("client")[1],
+        "worker's peak GB": max(peak for _, peak in after.values()),
+        "ARI": adjusted_rand_score(result.labels.index % N_CLUSTERS, result.labels),
+    }
+    record("dask", pd.DataFrame([figures], ["Parquet"]))
 
 
 if __name__ == "__main__":

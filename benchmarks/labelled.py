@@ -4,16 +4,57 @@ A set is a folder with `labels.csv` (unit, label) and either `samples.csv.gz` (u
 variable) or `table.csv` (a row for each unit).
 """
 
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from importlib import import_module
+from multiprocessing import get_context
 from pathlib import Path
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 import mixlit
 from mixlit.data.partitions import Categories
 
+T = TypeVar("T")
 Units: TypeAlias = list[np.ndarray] | pd.DataFrame
+# What the book calls each folder's set.
+NAMES = {
+    "age_pyramids": "ages",
+    "appliance_power": "appliances",
+    "bonn_eeg": "EEG",
+    "federalist": "essays",
+    "flow_tcell_dose": "T cells",
+    "gut_countries": "gut",
+    "olive_oils": "olive oils",
+    "pbmc_cells": "blood cells",
+    "reaction_times": "times",
+    "spoken_digit_voices": "voices",
+    "stock_returns": "stocks",
+    "vaginal_ravel": "flora",
+    "watch_exercises": "watch",
+}
+
+
+def labelled(data: Path, labels: str = "labels.csv") -> Iterator[tuple[str, Units, np.ndarray]]:
+    """The name, the units and the classes of each set that has such a file of labels."""
+    if not (paths := sorted(data.glob(f"*/{labels}"))):
+        raise SystemExit(f"no folder in {data} has a {labels}")
+    for path in paths:
+        yield NAMES.get(path.parent.name, path.parent.name), *load(path.parent, labels)
+
+
+def side_by_side(work: Callable[..., T], jobs: Iterable[tuple]) -> list[T]:
+    """The result of each job, from a process on every core, each on one thread."""
+    with ProcessPoolExecutor(mp_context=get_context("spawn"), initializer=one_thread) as pool:
+        return list(pool.map(work, *zip(*jobs, strict=True)))
+
+
+def one_thread() -> None:
+    import_module("sklearn.cluster")  # the limit reaches only the libraries that are loaded
+    threadpool_limits(1)
 
 
 def has_categories(units: Units) -> bool:

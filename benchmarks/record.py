@@ -46,10 +46,10 @@ def machine() -> pd.DataFrame:
 
 
 def record(name: str, frame: pd.DataFrame) -> None:
-    """Print a table, and write it to six significant digits in place of the last one of this name."""
+    """Print a table, and write it to seven significant digits in place of the last one of this name."""
     if not name.isidentifier() or frame.index.nlevels > 1 or frame.columns.nlevels > 1:
         raise ValueError(f"{name!r} must be an identifier, and its table needs one level of rows and columns")
-    frame = frame.map(lambda value: float(f"{value:.6g}") if isinstance(value, float) else value)
+    frame = frame.map(lambda value: float(f"{value:.7g}") if isinstance(value, float) else value)
     print(f"\n{name}\n{frame.to_string()}", flush=True)
     RESULTS.mkdir(exist_ok=True)
     for stem, written in {name: frame, "machine": machine()}.items():

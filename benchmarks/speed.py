@@ -1,53 +1,30 @@
-"""Time mixlit beside its peers, in one run, and report the quality of both fits.
+"""Time mixlit on simulated data, beside its peers in one run, and record the quality of both fits.
 
-    python -m benchmarks.speed DATA [NAME ...]
+    python -m benchmarks.speed [NAME ...]
 
-DATA is a folder that holds twins/table.csv. The peers are R's DirichletMultinomial (Debian's
-r-bioc-dirichletmultinomial), pandas with scikit-learn, and the PyPI package nongaussian-mixtures.
+The peers are pandas with scikit-learn, and the PyPI package nongaussian-mixtures.
 """
 
 import argparse
 import resource
-import subprocess
-import time
-from collections.abc import Callable
+import sys
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
-from typing import TypeVar
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
-from scipy import sparse, stats
-from scipy.special import logsumexp
+from scipy import sparse
 from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score as ari
-from threadpoolctl import threadpool_limits
 
 import mixlit
+from benchmarks.interfaces import UNITS, gamma_readings, python
+from benchmarks.record import record
+from benchmarks.timing import against_target, on_one_thread, timed
 from mixlit import ProcessMixture
-
-T = TypeVar("T")
-DMN = """
-suppressMessages(library(DirichletMultinomial))
-x <- as.matrix(read.csv(commandArgs(TRUE)[1], row.names = 1))
-for (k in 1:7) {
-    seconds <- sum(system.time(fit <- dmn(x, k, seed = 1))[1:2])
-    cat(seconds, mixturewt(fit)$pi, fitted(fit), fill = 1e6)
-}
-"""
-
-
-def timed(
-    work: Callable[[], T], repeats: int = 1, clock: Callable[[], float] = time.perf_counter
-) -> tuple[float, T]:
-    """The median time of some runs, and the result of the last."""
-    seconds = []
-    for _ in range(repeats):
-        start = clock()
-        result = work()
-        seconds.append(clock() - start)
-    return float(np.median(seconds)), result
 
 
 def dirichlet_classes(
@@ -61,35 +38,17 @@ def dirichlet_classes(
     return gammas / gammas.sum(axis=1, keepdims=True), classes
 
 
-def twins(data: Path) -> None:
-    """K = 1..7 on the Twins table, in CPU time on one thread. SciPy scores dmn's parameters."""
-    path = data / "twins" / "table.csv"
-    table = pd.read_csv(path, index_col=0)
-    counts = table.to_numpy()
-    printed = subprocess.run(["Rscript", "-e", DMN, path], capture_output=True, text=True, check=True).stdout
-    peer_seconds, peer = 0.0, []
-    for k, line in enumerate(printed.splitlines(), start=1):
-        seconds, *numbers = map(float, line.split())
-        laws = [stats.dirichlet_multinomial(a, counts.sum(axis=1)) for a in np.reshape(numbers[k:], (k, -1))]
-        peer.append(logsumexp([law.logpmf(counts) for law in laws], b=np.c_[numbers[:k]], axis=0).sum())
-        peer_seconds += seconds
-    print(f"twins: dmn {peer_seconds:.1f} s, log-likelihoods {np.round(peer, 1)}")
-    for options in ({}, {"n_init": 1, "algorithm": "em"}):
-
-        def sweep(options: dict = options) -> list[ProcessMixture]:
-            return [
-                ProcessMixture(k, family="dirichlet", random_state=0, **options).fit(table)
-                for k in range(1, 8)
-            ]
-
-        with threadpool_limits(1):
-            seconds, models = timed(sweep, 5, time.process_time)
-        gains = np.array([model.score_samples(table).sum() for model in models]) - peer
-        print(f"  mixlit, {options or 'defaults'}: {seconds:.3f} s, {peer_seconds / seconds:.0f}x")
-        print(f"    log-likelihoods less dmn's: {gains.round(1)}")
+def sparse_counts(n_units: int, n_categories: int, n_classes: int, draws: int) -> tuple[np.ndarray, np.ndarray]:
+    """Counts of mostly rare categories, with totals from a tenth of `draws` up to it, and the classes."""
+    rng = np.random.default_rng(0)
+    classes = rng.integers(n_classes, size=n_units)
+    shapes = rng.lognormal(-4, 1.5, n_categories) * rng.lognormal(0, 1, (n_classes, n_categories))
+    gammas = rng.standard_gamma(shapes[classes])
+    shares = gammas / gammas.sum(axis=1, keepdims=True)
+    return rng.multinomial(rng.integers(draws // 10, draws, n_units), shares), classes
 
 
-def long_table(data: Path) -> None:
+def long_table() -> None:
     """Ten million shuffled rows of 50,000 units in six classes, from DataFrame to labels."""
     rng = np.random.default_rng(0)
     classes, unit = rng.integers(6, size=50_000), rng.permutation(np.arange(50_000).repeat(200))
@@ -102,64 +61,98 @@ def long_table(data: Path) -> None:
 
     theirs, their_labels = timed(peer, 3)
     ours, labels = timed(lambda: mixlit.cluster(frame, 6, unit="unit", value="x", verbose=False).labels, 3)
-    print(f"long table: quantiles and k-means {theirs:.2f} s, ARI {ari(classes, their_labels):.3f}")
-    print(f"  mixlit {ours:.2f} s, {theirs / ours:.1f}x, ARI {ari(classes, labels):.3f}")
+    record("long_table", pd.DataFrame({"ARI": {"peer": ari(classes, their_labels), "mixlit": ari(classes, labels)}}))
+    against_target({"long table": (theirs, ours)})
 
 
-def compositions(data: Path) -> None:
+def compositions() -> None:
     """100,000 compositions of 64 parts in eight classes."""
     from nongaussian_mixtures import DirichletMixture
 
     shares, _ = dirichlet_classes(100_000, 64, 8, np.random.default_rng(0))
     theirs, peer = timed(lambda: DirichletMixture(8, random_state=0).fit(shares), 3)
     ours, model = timed(lambda: ProcessMixture(8, family="dirichlet", random_state=0).fit(shares), 3)
-    print(f"compositions: nongaussian-mixtures {theirs:.2f} s, log-density per unit {peer.score(shares):.4f}")
-    print(f"  mixlit {ours:.2f} s, {theirs / ours:.1f}x, log-density per unit {model.score(shares):.4f}")
+    scores = {"peer": peer.score(shares), "mixlit": model.score(shares)}
+    record("compositions", pd.DataFrame({"log-density": scores}))
+    against_target({"compositions": (theirs, ours)})
 
 
-def sparse_sweep(data: Path) -> None:
+def categories() -> None:
+    """500 units of five classes in 200 categories and in 2,000, with K chosen."""
+    rows = {}
+    for n_categories in (200, 2000):
+        counts, classes = sparse_counts(500, n_categories, 5, 10_000)
+        model = ProcessMixture(ordered=False, random_state=0)
+        seconds, labels = on_one_thread(partial(model.fit_predict, counts))
+        rows[n_categories] = {"seconds": seconds, "K": model.n_components_, "ARI": ari(classes, labels)}
+    record("categories", pd.DataFrame.from_dict(rows, orient="index"))
+    against_target({"ten times the categories": (rows[200]["seconds"], rows[2000]["seconds"])})
+
+
+def sparse_sweep() -> None:
     """Every K from 1 to 20 on 10,000 units of sparse counts in 500 categories, from ten classes."""
-    rng = np.random.default_rng(0)
-    classes = rng.integers(10, size=10_000)
-    shapes = rng.lognormal(-4, 1.5, 500) * rng.lognormal(0, 1, (10, 500))
-    gammas = rng.standard_gamma(shapes[classes])
-    shares = gammas / gammas.sum(axis=1, keepdims=True)
-    counts = sparse.csr_array(rng.multinomial(rng.integers(100, 1000, len(classes)), shares))
-    model = ProcessMixture(range(1, 21), ordered=False, random_state=0)
+    dense, classes = sparse_counts(10_000, 500, 10, 1000)
+    counts, model = sparse.csr_array(dense), ProcessMixture(range(1, 21), ordered=False, random_state=0)
     seconds, labels = timed(lambda: model.fit_predict(counts))
-    filled = counts.nnz / np.prod(counts.shape)
-    print(f"sparse sweep, {filled:.0%} filled: {seconds:.1f} s")
-    print(f"  K = {model.n_components_}, ARI {ari(classes, labels):.3f}")
+    found = {"filled": counts.nnz / dense.size, "K": model.n_components_, "ARI": ari(classes, labels)}
+    record("sparse_sweep", pd.DataFrame([found], ["mixlit"]))
+    against_target({"sparse sweep": (np.nan, seconds)})
 
 
-def _large_fit(n_units: int) -> tuple[float, float, float]:
+def command() -> None:
+    """`mixlit cluster` on 300 units, with K chosen, from the start of Python to the report."""
+    with TemporaryDirectory() as folder:
+        gamma_readings(UNITS)[0].to_csv(file := Path(folder, "readings.csv"), index=False)
+        flags = ["--unit", "unit", "--value", "x", "-o"]
+        seconds, _ = timed(lambda: python("-m", "mixlit", "cluster", file, *flags, folder), 3)
+    against_target({"`mixlit cluster`": (np.nan, seconds)})
+
+
+def bootstrap() -> None:
+    """50 resamples of 300 units in four clusters."""
+    result = mixlit.cluster(gamma_readings(UNITS)[0], 4, unit="unit", value="x", verbose=False)
+    against_target({"`bootstrap`": (np.nan, timed(lambda: result.bootstrap(50), 3)[0])})
+
+
+def warm_up() -> None:
+    """Make a first fit, which imports libraries and may compile code. `interfaces` times that by itself."""
+    ProcessMixture(2, random_state=0).fit(sparse_counts(40, 50, 2, 1000)[0])
+
+
+def large_fit(n_units: int) -> dict[str, float]:
     rng = np.random.default_rng(0)
     shares, classes = dirichlet_classes(n_units, 64, 8, rng)
     counts = rng.multinomial(300, shares)
     del shares
     seconds, labels = timed(lambda: ProcessMixture(8, random_state=0).fit_predict(counts))
-    return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6, ari(classes, labels)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e9 if sys.platform == "darwin" else 1e9 / 1024)
+    return {"seconds": seconds, "peak GB": peak, "ARI": ari(classes, labels)}
 
 
-def million(data: Path) -> None:
+def million() -> None:
     """Counts in 64 cells and eight classes, each size in a fresh process. Peak memory includes the data."""
-    for n_units in (100_000, 1_000_000):
-        with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as process:
-            seconds, gigabytes, index = process.submit(_large_fit, n_units).result()
-        print(f"{n_units:,} units: {seconds:.1f} s, {gigabytes:.2f} GB, ARI {index:.3f}")
+    rows = {}
+    for name, n_units in {"100,000": 100_000, "1 million": 1_000_000}.items():
+        with ProcessPoolExecutor(1, get_context("spawn"), initializer=warm_up) as process:
+            rows[name] = process.submit(large_fit, n_units).result()
+    record("many_units", pd.DataFrame.from_dict(rows, orient="index").rename_axis("units"))
 
 
 def main() -> None:
-    # `million` goes first, because a new process inherits the peak memory of its parent.
-    cases = {case.__name__: case for case in (million, twins, long_table, compositions, sparse_sweep)}
+    # `million` goes first, because a new process inherits the peak memory of its parent. `compositions` goes
+    # last, because its peer may not be installed.
+    order = (million, long_table, categories, sparse_sweep, command, bootstrap, compositions)
+    cases = {case.__name__: case for case in order}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("data", type=Path)
     parser.add_argument("names", nargs="*", help=f"any of {', '.join(cases)}; all by default")
-    arguments = parser.parse_args()
-    for name in arguments.names or cases:
-        cases[name](arguments.data)
+    names = parser.parse_args().names or cases
+    if unknown := set(names) - set(cases):
+        parser.error(f"there is no case {unknown.pop()!r}")
+    warm_up()
+    for name in names:
+        cases[name]()
 
 
 if __name__ == "__main__":

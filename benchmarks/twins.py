@@ -1,36 +1,91 @@
-"""Repeat the analysis of the Twins gut microbiomes by Holmes, Harris and Quince, with their prior.
+"""Fit the Twins gut microbiomes beside R's `dmn`, and repeat the analysis of Holmes, Harris and Quince.
 
-    python -m benchmarks.twins DATA
+    python -m benchmarks.twins DATA [--reuse-dmn]
 
-DATA/twins holds table.csv, and the fit that ships with R's DirichletMultinomial as reference_*.csv.
+DATA/twins holds table.csv, and the fit that ships with R's DirichletMultinomial as reference_*.csv. The peer is
+Debian's r-bioc-dirichletmultinomial.
 """
 
 import argparse
+import subprocess
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy import stats
+from scipy.special import logsumexp
 from sklearn.metrics import adjusted_rand_score
 
 import mixlit
+from benchmarks.record import record
+from benchmarks.timing import against_target, on_one_thread
+from mixlit.course.measured import measured
+
+KS = pd.RangeIndex(1, 8, name="K")
+# With the defaults, a time counts only if no log-likelihood is this much below dmn's.
+NATS = 3
+DMN = """
+suppressMessages(library(DirichletMultinomial))
+x <- as.matrix(read.csv(commandArgs(TRUE)[1], row.names = 1))
+for (k in 1:7) {
+    seconds <- sum(system.time(fit <- dmn(x, k, seed = 1))[1:2])
+    cat(seconds, mixturewt(fit)$pi, fitted(fit), fill = 1e6)
+}
+"""
+
+
+def dmn(path: Path, counts: np.ndarray) -> pd.DataFrame:
+    """The CPU seconds of each K, and the log-likelihood that SciPy gives to dmn's parameters."""
+    printed = subprocess.run(["Rscript", "-e", DMN, path], capture_output=True, text=True, check=True).stdout
+    rows = []
+    for k, line in zip(KS, printed.splitlines(), strict=True):
+        seconds, *numbers = map(float, line.split())
+        laws = [stats.dirichlet_multinomial(a, counts.sum(axis=1)) for a in np.reshape(numbers[k:], (k, -1))]
+        scores = logsumexp([law.logpmf(counts) for law in laws], b=np.c_[numbers[:k]], axis=0)
+        rows.append({"seconds": seconds, "log-likelihood": scores.sum()})
+    return pd.DataFrame(rows, KS)
+
+
+def sweep(counts: pd.DataFrame | np.ndarray, options: dict) -> list[mixlit.ProcessMixture]:
+    return [mixlit.ProcessMixture(k, family="dirichlet", random_state=0, **options).fit(counts) for k in KS]
+
+
+def race(table: pd.DataFrame, peer: pd.DataFrame) -> None:
+    gains = {}
+    for start, options in {"": {}, "one EM start, ": {"n_init": 1, "algorithm": "em"}}.items():
+        for form, counts in {"as a frame": table, "as an array": table.to_numpy()}.items():
+            seconds, models = on_one_thread(partial(sweep, counts, options), 5)
+            gain = [model.score_samples(counts).sum() for model in models] - peer["log-likelihood"]
+            gains[start + form], good = gain, bool(options or gain.min() >= -NATS)
+            against_target({f"Twins, {start}{form}": (peer["seconds"].sum(), seconds)}, good)
+    record("twins_gains", pd.DataFrame(gains).T.rename_axis("K"))
+
+
+def analysis(folder: Path, table: pd.DataFrame, peer: pd.DataFrame) -> None:
+    choice = mixlit.choose(table, KS, family="dirichlet", prior=(0.1, 0.1), criterion="laplace", verbose=False)
+    found = {
+        "gain": choice.table["log_likelihood"] - peer["log-likelihood"],
+        "evidence": choice.table["laplace"],
+        "published evidence": -pd.read_csv(folder / "reference_fit_criteria.csv", index_col=0)["Laplace"],
+    }
+    theirs = pd.read_csv(folder / "reference_k4_assignments.csv", index_col=0)["component"]
+    ours = choice.at(4).labels
+    found["ARI"] = pd.Series({4: adjusted_rand_score(theirs[ours.index], ours)})
+    record("twins_analysis", pd.DataFrame(found, KS))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
-    folder = parser.parse_args().data / "twins"
+    parser.add_argument("--reuse-dmn", action="store_true", help="take dmn's figures from its last run")
+    given = parser.parse_args()
+    folder = given.data / "twins"
     table = pd.read_csv(folder / "table.csv", index_col=0)
-    choice = mixlit.choose(table, range(1, 8), family="dirichlet", prior=(0.1, 0.1), criterion="laplace")
-
-    published = -pd.read_csv(folder / "reference_fit_criteria.csv", index_col=0)["Laplace"]
-    found = choice.table[["log_likelihood", "laplace"]].assign(published_laplace=published)
-    print(found.round(1).to_string())
-    print(f"K by Laplace: {choice.k}; published: {published.idxmax()}")
-
-    theirs = pd.read_csv(folder / "reference_k4_assignments.csv", index_col=0)["component"]
-    ours = choice.at(4)
-    print(f"At K = 4, ARI {adjusted_rand_score(theirs[ours.labels.index], ours.labels):.2f}")
-    print(f"weights {np.round(ours.model.weights_, 2)}")
+    if not given.reuse_dmn:
+        record("dmn", dmn(folder / "table.csv", table.to_numpy()))
+    analysis(folder, table, measured("dmn"))
+    race(table, measured("dmn"))
 
 
 if __name__ == "__main__":

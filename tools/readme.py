@@ -43,13 +43,12 @@ def readme_text() -> str:
     return text.replace("](nbs/../", "](") + "\n"
 
 
-def write() -> None:
+def write_figures() -> None:
     for cell in executed(INDEX).cells:
         if path := figure_path(Cell.of(cell.cell_type, cell.source)):
             image, *_ = (out.data["image/png"] for out in cell.outputs if "image/png" in out.get("data", {}))
             (ROOT / path).parent.mkdir(exist_ok=True)
             (ROOT / path).write_bytes(b64decode(image))
-    README.write_text(readme_text(), encoding="utf-8", newline="\n")
 
 
 def faults() -> list[str]:
@@ -66,6 +65,10 @@ def faults() -> list[str]:
 if __name__ == "__main__":
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("--check", action="store_true")
-    if not parser.parse_args().check:
-        write()
+    parser.add_argument("--text", action="store_true", help="run nothing, and leave the figures as they are")
+    given = parser.parse_args()
+    if not given.check:
+        if not given.text:
+            write_figures()
+        README.write_text(readme_text(), encoding="utf-8", newline="\n")
     sys.exit("\n".join(faults()) or None)
