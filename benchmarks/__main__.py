@@ -3,8 +3,8 @@
     python -m benchmarks DATA [NAME ...]
 
 DATA holds the labelled sets and the Twins table (see benchmarks/labelled.py and twins.py). With no names, all
-run but the ablations. A name may carry its benchmark's arguments, as in "speed bootstrap". One that fails does
-not stop the others. Last, the chapters that quote the figures check that their conclusions still hold.
+run but the ablations. A name may carry its benchmark's arguments, as in "speed bootstrap". One that fails
+does not stop the others. Last, the chapters that quote the figures check that their conclusions still hold.
 """
 
 import re
@@ -45,7 +45,9 @@ def run(steps: dict[str, list[str]]) -> list[str]:
 
 def main() -> None:
     takes_data = benchmarks()
-    parser = ArgumentParser("python -m benchmarks", None, __doc__, formatter_class=RawDescriptionHelpFormatter)
+    parser = ArgumentParser(
+        "python -m benchmarks", None, __doc__, formatter_class=RawDescriptionHelpFormatter
+    )
     parser.add_argument("data", type=Path)
     parser.add_argument("names", nargs="*", help=f"any of {', '.join(takes_data)}")
     given, steps = parser.parse_args(), {}

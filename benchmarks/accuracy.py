@@ -1,9 +1,9 @@
-"""Cluster labelled data with mixlit's defaults and with its peers: adjusted Rand indices, and times to choose K.
+"""Cluster labelled data with mixlit's defaults and with its peers, and time the choice of K.
 
     python -m benchmarks.accuracy DATA [--seeds N]
 
-DATA holds a folder for each real set (see benchmarks/labelled.py). With `--seeds 0`, only the choice of K on the
-real sets is run, and only its times are recorded.
+DATA holds a folder for each real set (see benchmarks/labelled.py). With `--seeds 0`, only the choice of K on
+the real sets is run, and only its times are recorded.
 """
 
 import argparse
@@ -151,7 +151,9 @@ def main() -> None:
         table = pd.DataFrame(rows, pd.Index([name for name, *_ in sets], name="set"))
         record(name, table.drop(columns=["peer's seconds", "seconds"]))
         if sets is real:
-            record("real_means", table.loc[:, :"mixlit, choosing K"].mean().rename_axis("method").to_frame("ARI"))
+            record(
+                "real_means", table.loc[:, :"mixlit, choosing K"].mean().rename_axis("method").to_frame("ARI")
+            )
 
 
 if __name__ == "__main__":

@@ -76,8 +76,8 @@ def main() -> None:
         "cap": given.memory,
         "seconds": seconds,
         "CPU seconds": sum(cpu - before[name][0] for name, (cpu, _) in after.items()),
-        "client's peak GB": after.pop("client")[1],
-        "worker's peak GB": max(peak for _, peak in after.values()),
+        "peak GB of the client": after.pop("client")[1],
+        "peak GB of a worker": max(peak for _, peak in after.values()),
         "ARI": adjusted_rand_score(result.labels.index % N_CLUSTERS, result.labels),
     }
     record("dask", pd.DataFrame([figures], ["Parquet"]))

@@ -1,6 +1,6 @@
 """Time each feature and each kind of source, at a usual size and at ten times that, and time the first call.
 
-    python -m benchmarks.interfaces [--units 300]
+python -m benchmarks.interfaces [--units 300]
 """
 
 import os
@@ -49,9 +49,11 @@ def gamma_readings(n_units: int) -> tuple[pd.DataFrame, np.ndarray]:
 
 
 def start_up(folder: str) -> pd.DataFrame:
-    """Code that is compiled on first use is kept in a cache, so the first process starts from an empty one."""
+    """The first process has an empty cache of compiled code, and so pays for any compiling."""
     compile_dir(Path(mixlit.__file__).parent, quiet=1)  # as an installation would
-    (empty, _), (filled, later) = (python("-c", FIRST_CALLS, NUMBA_CACHE_DIR=folder).split() for _ in range(2))
+    (empty, _), (filled, later) = (
+        python("-c", FIRST_CALLS, NUMBA_CACHE_DIR=folder).split() for _ in range(2)
+    )
     seconds = {
         "`import mixlit`, with the start of Python": timed(lambda: python("-c", "import mixlit"), 3)[0],
         "`mixlit --help`": timed(lambda: python("-m", "mixlit", "--help"), 3)[0],
@@ -165,7 +167,9 @@ def main() -> None:
     for calls in (commands, features, sources):
         if calls is not commands:
             seconds(calls, 40)  # a first call imports libraries and may compile code
-        record(f"times_of_{calls.__name__}", pd.concat([seconds(calls, n) for n in (usual, 10 * usual)], axis=1))
+        record(
+            f"times_of_{calls.__name__}", pd.concat([seconds(calls, n) for n in (usual, 10 * usual)], axis=1)
+        )
 
 
 if __name__ == "__main__":

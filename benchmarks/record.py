@@ -13,7 +13,8 @@ recorded table is a DataFrame:
     `{measured} sizes['ARI'].mean():.2f`               a derived figure, in a format
 
 Use single quotation marks. A number with no format has two significant digits, or is rounded to the unit if
-it is larger. A conclusion that the next run could overturn is asserted in a `#| hide` cell:
+it is larger. A conclusion that the next run could overturn is asserted in a `#| hide` cell that needs
+none of the chapter's other code, since tests/test_measured.py runs it alone:
 
     from mixlit.course.measured import measured
     assert (measured("sizes")["ARI"] > 0.9).all()
@@ -45,12 +46,12 @@ def machine() -> pd.DataFrame:
     return pd.Series(facts).to_frame("value")
 
 
-def record(name: str, frame: pd.DataFrame) -> None:
-    """Print a table, and write it to seven significant digits in place of the last one of this name."""
+def record(name: str, frame: pd.DataFrame, shown: list[str] | None = None) -> None:
+    """Write a table in place of the last one of this name, and print it, or the rows that are `shown`."""
     if not name.isidentifier() or frame.index.nlevels > 1 or frame.columns.nlevels > 1:
         raise ValueError(f"{name!r} must be an identifier, and its table needs one level of rows and columns")
     frame = frame.map(lambda value: float(f"{value:.7g}") if isinstance(value, float) else value)
-    print(f"\n{name}\n{frame.to_string()}", flush=True)
     RESULTS.mkdir(exist_ok=True)
     for stem, written in {name: frame, "machine": machine()}.items():
         written.to_csv(RESULTS / f"{stem}.csv", lineterminator="\n")
+    print(f"\n{name}\n{frame.loc[shown or slice(None)].to_string()}", flush=True)

@@ -38,7 +38,9 @@ def dirichlet_classes(
     return gammas / gammas.sum(axis=1, keepdims=True), classes
 
 
-def sparse_counts(n_units: int, n_categories: int, n_classes: int, draws: int) -> tuple[np.ndarray, np.ndarray]:
+def sparse_counts(
+    n_units: int, n_categories: int, n_classes: int, draws: int
+) -> tuple[np.ndarray, np.ndarray]:
     """Counts of mostly rare categories, with totals from a tenth of `draws` up to it, and the classes."""
     rng = np.random.default_rng(0)
     classes = rng.integers(n_classes, size=n_units)
@@ -61,7 +63,10 @@ def long_table() -> None:
 
     theirs, their_labels = timed(peer, 3)
     ours, labels = timed(lambda: mixlit.cluster(frame, 6, unit="unit", value="x", verbose=False).labels, 3)
-    record("long_table", pd.DataFrame({"ARI": {"peer": ari(classes, their_labels), "mixlit": ari(classes, labels)}}))
+    record(
+        "long_table",
+        pd.DataFrame({"ARI": {"peer": ari(classes, their_labels), "mixlit": ari(classes, labels)}}),
+    )
     against_target({"long table": (theirs, ours)})
 
 
@@ -72,16 +77,16 @@ def compositions() -> None:
     shares, _ = dirichlet_classes(100_000, 64, 8, np.random.default_rng(0))
     theirs, peer = timed(lambda: DirichletMixture(8, random_state=0).fit(shares), 3)
     ours, model = timed(lambda: ProcessMixture(8, family="dirichlet", random_state=0).fit(shares), 3)
-    scores = {"peer": peer.score(shares), "mixlit": model.score(shares)}
-    record("compositions", pd.DataFrame({"log-density": scores}))
+    gain = model.score(shares) - peer.score(shares)
+    record("compositions", pd.DataFrame({"log-density, less the peer's": [gain]}, ["mixlit"]))
     against_target({"compositions": (theirs, ours)})
 
 
 def categories() -> None:
-    """500 units of five classes in 200 categories and in 2,000, with K chosen."""
+    """300 units of five classes in 200 categories and in 2,000, with K chosen. The totals grow in step."""
     rows = {}
     for n_categories in (200, 2000):
-        counts, classes = sparse_counts(500, n_categories, 5, 10_000)
+        counts, classes = sparse_counts(300, n_categories, 5, 50 * n_categories)
         model = ProcessMixture(ordered=False, random_state=0)
         seconds, labels = on_one_thread(partial(model.fit_predict, counts))
         rows[n_categories] = {"seconds": seconds, "K": model.n_components_, "ARI": ari(classes, labels)}
@@ -125,7 +130,9 @@ def large_fit(n_units: int) -> dict[str, float]:
     counts = rng.multinomial(300, shares)
     del shares
     seconds, labels = timed(lambda: ProcessMixture(8, random_state=0).fit_predict(counts))
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e9 if sys.platform == "darwin" else 1e9 / 1024)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
+        1e9 if sys.platform == "darwin" else 1e9 / 1024
+    )
     return {"seconds": seconds, "peak GB": peak, "ARI": ari(classes, labels)}
 
 

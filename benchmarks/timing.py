@@ -58,4 +58,5 @@ def against_target(seconds: dict[str, tuple[float, float]], good: bool = True) -
         met = theirs / ours >= float(target[:-1]) if "×" in target else ours <= float(target[:-1])
         figures = {"peer's seconds": theirs, "seconds": ours, "ratio": theirs / ours}
         rows[work] = figures | {"target": target, "met": "yes" if met and good else "no"}
-    record("targets", pd.DataFrame.from_dict(rows, orient="index").reindex(pd.Index(TARGETS, name="work")))
+    table = pd.DataFrame.from_dict(rows, orient="index").reindex(pd.Index(TARGETS, name="work"))
+    record("targets", table.dropna(how="all"), shown=list(seconds))

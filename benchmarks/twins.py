@@ -2,8 +2,8 @@
 
     python -m benchmarks.twins DATA [--reuse-dmn]
 
-DATA/twins holds table.csv, and the fit that ships with R's DirichletMultinomial as reference_*.csv. The peer is
-Debian's r-bioc-dirichletmultinomial.
+DATA/twins holds table.csv, and the fit that ships with R's DirichletMultinomial as reference_*.csv. The peer
+is Debian's r-bioc-dirichletmultinomial.
 """
 
 import argparse
@@ -36,14 +36,15 @@ for (k in 1:7) {
 
 
 def dmn(path: Path, counts: np.ndarray) -> pd.DataFrame:
-    """The CPU seconds of each K, and the log-likelihood that SciPy gives to dmn's parameters."""
+    """The CPU seconds up to each K, and the log-likelihood that SciPy gives to dmn's parameters."""
     printed = subprocess.run(["Rscript", "-e", DMN, path], capture_output=True, text=True, check=True).stdout
-    rows = []
+    rows, spent = [], 0.0
     for k, line in zip(KS, printed.splitlines(), strict=True):
         seconds, *numbers = map(float, line.split())
+        spent += seconds
         laws = [stats.dirichlet_multinomial(a, counts.sum(axis=1)) for a in np.reshape(numbers[k:], (k, -1))]
         scores = logsumexp([law.logpmf(counts) for law in laws], b=np.c_[numbers[:k]], axis=0)
-        rows.append({"seconds": seconds, "log-likelihood": scores.sum()})
+        rows.append({"seconds so far": spent, "log-likelihood": scores.sum()})
     return pd.DataFrame(rows, KS)
 
 
@@ -58,12 +59,14 @@ def race(table: pd.DataFrame, peer: pd.DataFrame) -> None:
             seconds, models = on_one_thread(partial(sweep, counts, options), 5)
             gain = [model.score_samples(counts).sum() for model in models] - peer["log-likelihood"]
             gains[start + form], good = gain, bool(options or gain.min() >= -NATS)
-            against_target({f"Twins, {start}{form}": (peer["seconds"].sum(), seconds)}, good)
-    record("twins_gains", pd.DataFrame(gains).T.rename_axis("K"))
+            against_target({f"Twins, {start}{form}": (peer["seconds so far"].iloc[-1], seconds)}, good)
+    record("twins_gains", pd.DataFrame(gains).T.rename_axis(index="K", columns=None))
 
 
 def analysis(folder: Path, table: pd.DataFrame, peer: pd.DataFrame) -> None:
-    choice = mixlit.choose(table, KS, family="dirichlet", prior=(0.1, 0.1), criterion="laplace", verbose=False)
+    choice = mixlit.choose(
+        table, KS, family="dirichlet", prior=(0.1, 0.1), criterion="laplace", verbose=False
+    )
     found = {
         "gain": choice.table["log_likelihood"] - peer["log-likelihood"],
         "evidence": choice.table["laplace"],

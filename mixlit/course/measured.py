@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from math import floor, log10
+from math import floor, isnan, log10
 from numbers import Integral, Real
 
 import pandas as pd
@@ -39,7 +39,7 @@ def figure(value: object, spec: str | None = None) -> str:
     """A number in this format or, by default, to two significant digits and at least to the unit."""
     if not isinstance(value, Real):
         return str(value)
-    if pd.isna(value):
+    if isnan(value):
         return ""
     if not spec:
         size = abs(float(f"{float(value):.2g}"))
@@ -49,8 +49,8 @@ def figure(value: object, spec: str | None = None) -> str:
 
 
 def table(frame: pd.DataFrame, spec: str | Mapping[str, str] | None = None) -> str:
-    """A Markdown table, with one format for all its numbers or a format for each of some columns."""
-    specs = spec if isinstance(spec, Mapping) else dict.fromkeys(frame, spec)
+    """A Markdown table, with one format for all its columns of fractions, or a format for each of some columns."""
+    specs = spec if isinstance(spec, Mapping) else dict.fromkeys(frame.select_dtypes("float"), spec)
     columns = [[frame.index.name or "", *map(str, frame.index)]]
     columns += [[str(name), *(figure(value, specs.get(name)) for value in frame[name])] for name in frame]
     is_number = [False, *map(pd.api.types.is_numeric_dtype, frame.dtypes)]
