@@ -83,6 +83,8 @@ def _cluster(
     quiet: bool,
     remark: Callable[[Clustering], str] | None = None,
     title: str | None = None,
+    names: list[str] | dict[int, str] | None = None,
+    colors: list[str] | dict[int, str] | None = None,
     **options: object,
 ) -> None:
     paths = [output / name for name in RESULTS]
@@ -95,7 +97,7 @@ def _cluster(
             f"there is no data, and so no cluster, in {len(empty):,} of {len(result.labels):,} units: {listed(empty, 3)}",
             stacklevel=1,
         )
-    result = replace(result, notes=tuple(map(as_flags, result.notes)))
+    result = replace(result.rename(names, colors), notes=tuple(map(as_flags, result.notes)))
     paragraphs = [repr(result), *([remark(result)] if remark else [])]
     with replacing_together(*paths) as (assignments, report, model):
         assignments.write_bytes(assignments_csv(result).encode())
@@ -118,7 +120,7 @@ def _demo(output: Path, quiet: bool, n_components: object = 3, **options: object
         print("A missing delay is a cancelled flight.\n", flush=True)
     options |= {"unit": "day", "value": "delay", "missing": "cell", "n_components": n_components}
     title = "The days of 2013, by the delays of New York's flights"
-    _cluster(mixlit.datasets.load_flights(), output, quiet, _known_days, title, **options)
+    _cluster(mixlit.datasets.load_flights(), output, quiet, _known_days, title, **options)  # type: ignore[arg-type]
 
 
 def _predict(

@@ -186,6 +186,14 @@ def make_parser() -> ArgumentParser:
             "-o", "--output", action=_Once, type=Path, default="mixlit-results", metavar="DIR", help=written
         )
         command.add_argument("-q", "--quiet", action="store_true", help="print only warnings and errors")
+        for name, one, example in (("names", "NAME", "2=stormy"), ("colors", "COLOR", "2=teal")):
+            purpose = f"the clusters' {name}, in order; or only some, as in {example}"
+            command.add_argument(
+                f"--{name}", nargs="+", action=_Once, default=SUPPRESS, metavar=one, help=purpose
+            )
+    cluster.add_argument(
+        "--title", action=_Once, default=SUPPRESS, metavar="TEXT", help="the report's heading"
+    )
     for title, flags in {
         "the table": _TABLE,
         "the file": _FILE,
@@ -224,6 +232,13 @@ def parse(argv: list[str] | None = None) -> tuple[str, dict[str, object]]:
     if "where" in arguments:
         pairs = arguments["where"]
         arguments["where"] = {name: [value for column, value in pairs if column == name] for name, _ in pairs}
+    for name in {"names", "colors"} & set(arguments):
+        numbered = [
+            found for entry in arguments[name] if (found := re.fullmatch(r"(?s)(\d{1,4})=(.*)", entry))
+        ]
+        if numbered and len({int(found[1]) for found in numbered}) < len(arguments[name]):
+            parser.error(f"in --{name}, give each entry its own cluster's number, or give no numbers")
+        arguments[name] = {int(found[1]): found[2] for found in numbered} or arguments[name]
     return arguments.pop("command"), arguments
 
 # %% ../../nbs/src/flags.ipynb #d6ac7090

@@ -5,7 +5,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -26,7 +27,7 @@ from ..insights.sequences import PerUnit, Step, transition_counts
 from ..insights.units import borderline, outliers, remote, typical, unit_scores, with_background
 from ..io.intake import take_in, warn_of_flags
 from ..io.layout import Layout
-from ..views.margins import cluster_cells
+from ..views.margins import cell_margins, cluster_cells
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
 __all__ = ['Bootstrap', 'Clustering', 'load']
 
 # %% ../../nbs/src/result.ipynb #53a5aa9b
+@dataclass(frozen=True, eq=False, repr=False)
 class Bootstrap(Stability):
     """What `Clustering.bootstrap` returns: how much a clustering moves with other units and other cells.
 
@@ -58,6 +60,8 @@ class Bootstrap(Stability):
     ['weight', 'low', 'high', 'resampling', 'rebinning']
     """
 
+    _colors: tuple[str, ...]
+
     def plot(self) -> Figure:
         """Draw the intervals of the weights, and the stability of the clusters and the units.
 
@@ -67,7 +71,7 @@ class Bootstrap(Stability):
         """
         from mixlit.views.diagnostics import plot_stability
 
-        return plot_stability(self)
+        return plot_stability(self, self._colors)
 
     def __repr__(self) -> str:
         return self.clusters.round(2).to_string()
@@ -112,6 +116,8 @@ class Clustering:
     _applied: bool = False
     metadata: pd.DataFrame | None = None
     sample_weight: ArrayLike | None = None
+    _names: tuple[str, ...] | None = None
+    _colors: tuple[str, ...] | None = None
 
     @property
     def has_units(self) -> bool:
@@ -138,6 +144,60 @@ class Clustering:
         empty = self.histograms.empty
         labels = np.where(empty, -1, np.asarray(self._proba).argmax(axis=1))
         return pd.Series(labels, index=self.histograms.units, name="cluster")
+
+    @property
+    def names(self) -> pd.Series:
+        """A short name for each cluster, such as "high delay", indexed by its number. `rename` replaces them.
+
+        `labels.map(names)` names each unit's cluster. The names stay the same through `apply`, `save` and `load`.
+        """
+        return pd.Series(self._legend[0], name="name").rename_axis("cluster")
+
+    @property
+    def colors(self) -> pd.Series:
+        """Each cluster's colour in every plot, as "#rrggbb". For one ordered variable they warm as the readings rise."""
+        return pd.Series(self._legend[1], name="color").rename_axis("cluster")
+
+    @cached_property
+    def _legend(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        from mixlit.views.names import default_colours, default_names
+
+        if self._names and self._colors:
+            return self._names, self._colors
+        found = cell_margins(self)
+        return self._names or tuple(default_names(found)), self._colors or tuple(default_colours(found))
+
+    def rename(
+        self,
+        names: Sequence[str] | Mapping[int, str] | Mapping[str, str] | None = None,
+        colors: Sequence[str] | Mapping[int, str] | Mapping[str, str] | None = None,
+    ) -> Clustering:
+        """The same clustering with other names or colours. The clusters keep their numbers.
+
+        Parameters
+        ----------
+        names : list or dict, default=None
+            A distinct name for each cluster, in order; or a dict from the numbers or present names of some to new names.
+        colors : list or dict, default=None
+            Colours, given in the same way, in any form that Matplotlib knows, such as "teal" or "#008080".
+
+        Returns
+        -------
+        Clustering
+            A copy; this result is left as it was.
+
+        Examples
+        --------
+        >>> import mixlit
+        >>> result = mixlit.cluster({"a": [1, 2, 2] * 9, "b": [2, 1, 1] * 9, "c": [8, 9, 9] * 9}, 2)
+        >>> named = result.rename(["quiet", "loud"], colors={1: "red"})
+        >>> named.labels.map(named.names).tolist(), named.colors[1]
+        (['quiet', 'quiet', 'loud'], '#ff0000')
+        """
+        from mixlit.views.names import with_colours, with_names
+
+        old, colours = self._legend
+        return replace(self, _names=with_names(old, names), _colors=with_colours(colours, colors, old))
 
     @cached_property
     def _remote(self) -> np.ndarray:
@@ -201,9 +261,8 @@ class Clustering:
         intake = take_in(data, self.layout.changed(options), stream, set(options)).on(self.model.partitions_)
         warn_of_flags(units := self.model.histograms(intake.data))
         proba = self.model.predict_proba(units)
-        return Clustering(
-            self.model, self.layout, units, proba, intake.notes, intake.readings, True, intake.metadata
-        )
+        read = (intake.notes, intake.readings, True, intake.metadata)
+        return Clustering(self.model, self.layout, units, proba, *read, None, *self._legend)
 
     def predict(self, data: object, stream: bool | str = "auto", **options: object) -> pd.Series:
         """The cluster of each new unit.
@@ -317,7 +376,7 @@ class Clustering:
         return Path(path)
 
     def save(self, path: str | PathLike[str]) -> Path:
-        """Save the model, without the units, for `mixlit.load`.
+        """Save the model with its names and colours, but without the units, for `mixlit.load`.
 
         Parameters
         ----------
@@ -329,7 +388,7 @@ class Clustering:
         Path
             The file.
         """
-        return save(self.model, self.layout, path)
+        return save(self.model, self.layout, *self._legend, path)
 
     def differences(self) -> pd.DataFrame:
         """The intervals or categories that tell the clusters apart, the most telling first.
@@ -463,7 +522,8 @@ class Clustering:
             raise ValueError("the model was not fitted to these units: bootstrap the result of cluster()")
         options = (n_resamples, n_rebinnings, level, random_state)
         proba = self.proba.fillna(1 / self.model.n_components_).to_numpy()
-        return Bootstrap(**vars(bootstrap(self.model, self.histograms, proba, self.readings, *options)))
+        found = bootstrap(self.model, self.histograms, proba, self.readings, *options)
+        return Bootstrap(**vars(found), _colors=tuple(self.colors))
 
     def simulate(
         self, n_units: int = 1, draws: ArrayLike | None = None, random_state: Seed = None
@@ -591,4 +651,5 @@ def load(path: str | PathLike[str]) -> Clustering:
     >>> model.predict(solar).equals(result.labels)
     True
     """
-    return Clustering(*restore(path))
+    model, layout, names, colors = restore(path)
+    return Clustering(model, layout, _names=names, _colors=colors)

@@ -5,7 +5,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict
 from os import PathLike
 from pathlib import Path
@@ -138,7 +139,13 @@ def _read_model(metadata: _Metadata, arrays: Arrays) -> ProcessMixture:
     return model
 
 # %% ../../nbs/src/storage.ipynb #0b2469f6
-def save(model: ProcessMixture, layout: Layout, path: str | PathLike[str]) -> Path:
+def save(
+    model: ProcessMixture,
+    layout: Layout,
+    names: Sequence[str],
+    colors: Sequence[str],
+    path: str | PathLike[str],
+) -> Path:
     """Write a model and the layout of its table, and return the path. An earlier file is replaced only on success."""
     form, path = model.form_, Path(path).expanduser()
     arrays = {"weights": model.weights_, "totals": form.totals}
@@ -154,13 +161,32 @@ def save(model: ProcessMixture, layout: Layout, path: str | PathLike[str]) -> Pa
         "layout": _plain(asdict(layout), str),
         "options": _plain(model.get_params(), lambda generator: None),
         "fit": _fit_record(model, arrays),
+        "names": list(names),
+        "colors": list(colors),
     }
     write_archive(path, metadata, arrays)
     return path
 
 
-def restore(path: str | PathLike[str]) -> tuple[ProcessMixture, Layout]:
-    """The model and the layout that `save` wrote."""
+def _texts(record: dict[str, object], key: str, n: int, pattern: str) -> tuple[str, ...] | None:
+    """A text for each of `n` clusters, or None if the file has none."""
+    if (texts := record.get(key)) is None:
+        return None
+    entries = texts if isinstance(texts, list) else []
+    require(
+        len(entries) == n and all(isinstance(text, str) and re.fullmatch(pattern, text) for text in entries),
+        key,
+    )
+    return tuple(entries)
+
+
+def restore(
+    path: str | PathLike[str],
+) -> tuple[ProcessMixture, Layout, tuple[str, ...] | None, tuple[str, ...] | None]:
+    """The model, the layout, and the clusters' names and colours that `save` wrote."""
     with reading(Path(path).expanduser()) as (record, arrays):
         metadata = cast(_Metadata, record)
-        return _read_model(metadata, arrays), Layout.from_record(metadata["layout"])
+        model = _read_model(metadata, arrays)
+        names = _texts(record, "names", model.n_components_, "(?s).+")
+        colors = _texts(record, "colors", model.n_components_, "#[0-9a-f]{6}")
+        return model, Layout.from_record(metadata["layout"]), names, colors

@@ -23,7 +23,7 @@ from ..processes.tree_family import simulate
 
 # %% auto #0
 __all__ = ['is_derived', 'variables', 'membership', 'pooled_cells', 'divided', 'information', 'separation', 'cell_names',
-           'describe', 'differences']
+           'describe', 'differences', 'superiority']
 
 # %% ../../nbs/methods/07_diagnostics.ipynb #f15d1d95
 def is_derived(partition: Partition) -> bool:
@@ -151,3 +151,8 @@ def differences(model: ProcessMixture, pooled: np.ndarray) -> pd.DataFrame:
     columns.update(enumerate(shares))
     table = pd.DataFrame(columns, index=pd.Index(edges, name="edge"))
     return table.sort_values(["separation", "bits"], ascending=False)
+
+# %% ../../nbs/methods/07_diagnostics.ipynb #14e1ecbb
+def superiority(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """A, for each row of shares in `first` against the shares in `second`."""
+    return first @ (np.cumsum(second) - second / 2)

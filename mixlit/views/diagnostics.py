@@ -5,6 +5,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from itertools import product
 from textwrap import fill
 
@@ -24,7 +25,7 @@ from ..insights.checks import Stability
 from ..insights.clusters import cell_names, describe, is_derived
 from ..processes.tree import Tree
 from .margins import Margin, Result, margins, most_telling
-from .style import cluster_colours, sized, styled
+from .style import sized, styled
 from .summary import check_in_words, numbers, short
 
 # %% auto #0
@@ -93,11 +94,11 @@ def _question(model: ProcessMixture, tree: Tree, edge: int) -> str:
     return name + part + f"\namong those {within}" * (within != "all")
 
 
-def _draw_shares(ax: Axes, model: ProcessMixture, tree: Tree, rows: pd.DataFrame, whose: str) -> None:
-    n_clusters = model.n_components_
+def _draw_shares(ax: Axes, result: Result, tree: Tree, rows: pd.DataFrame, whose: str) -> None:
+    model, n_clusters = result.model, result.model.n_components_
     places, shares = np.arange(len(rows)), rows[list(range(n_clusters))].to_numpy()
     ax.hlines(places, np.fmin.reduce(shares, 1), np.fmax.reduce(shares, 1), color="0.8", zorder=0)
-    for k, colour in enumerate(cluster_colours(n_clusters)):
+    for k, colour in enumerate(result.colors):
         ax.scatter(shares[:, k], places, color=colour, marker="osD^v"[k % 5], s=24, label=str(k))
     ax.set_yticks(
         places, [f"({j + 1})  {_question(model, tree, edge)}" for j, edge in enumerate(rows.index)], size=8.5
@@ -125,7 +126,7 @@ def plot_differences(result: Result, table: pd.DataFrame, n: int = 8, figure: Fi
         for ax, variable in zip(axes, variables, strict=True):
             _draw_tree(ax, model, variable, table, shades)
         above.colorbar(shades, ax=list(axes), label="separation", aspect=12 * len(variables), pad=0.02)
-    _draw_shares(below.subplots(), model, tree, table.head(n), whose)
+    _draw_shares(below.subplots(), result, tree, table.head(n), whose)
     return figure
 
 # %% ../../nbs/src/diagnostics.ipynb #695c353f
@@ -159,7 +160,7 @@ def _draw_cluster(ax: Axes, margin: Margin, rows: pd.DataFrame, colour: str) -> 
 @styled
 def plot_check(result: Result, table: pd.DataFrame, figure: Figure | None = None) -> Figure:
     """Draw `fit_table` for every cluster, and the units' surprises against normal ones, under a verdict."""
-    colours = np.array(cluster_colours(result.model.n_components_))
+    colours = np.array(list(result.colors))
     shown = list(product(range(len(colours)), most_telling(margins(result), 2 if len(colours) <= 6 else 1)))
     n_columns = 2 if len(shown) < 12 or len(shown) > len(colours) else 3
     n_rows = len(shown) // n_columns + 1
@@ -181,11 +182,11 @@ def plot_check(result: Result, table: pd.DataFrame, figure: Figure | None = None
 
 # %% ../../nbs/src/diagnostics.ipynb #3c2b4e55
 @styled
-def plot_stability(stability: Stability) -> Figure:
+def plot_stability(stability: Stability, colors: Sequence[str]) -> Figure:
     """The intervals of the weights, the stability of the clusters, and that of up to 2,000 units."""
     clusters, units = stability.clusters, stability.units.query("cluster >= 0")
     units = units.iloc[:: 1 + len(units) // 2001]
-    colours, figure = np.array(cluster_colours(len(clusters))), sized(None, max(2.9, 1 + 0.2 * len(clusters)))
+    colours, figure = np.array(colors), sized(None, max(2.9, 1 + 0.2 * len(clusters)))
     left, middle, right = figure.subplots(1, 3)
     left.hlines(clusters.index, clusters["low"], clusters["high"], colors=colours)
     left.scatter(clusters["weight"], clusters.index, color=colours)

@@ -28,7 +28,7 @@ from ..io.layout import Layout
 
 # %% auto #0
 __all__ = ['MOST_VARIABLES', 'MOST_MEMBERS', 'MOST_NUMBERS', 'Result', 'cluster_sizes', 'cluster_cells', 'Margin', 'most_telling',
-           'margins', 'banded']
+           'cell_margins', 'margins', 'banded']
 
 # %% ../../nbs/src/margins.ipynb #c4478b21
 class Result(Protocol):
@@ -54,6 +54,10 @@ class Result(Protocol):
     def proba(self) -> pd.DataFrame: ...
     @property
     def scores(self) -> pd.DataFrame: ...
+    @property
+    def names(self) -> pd.Series: ...
+    @property
+    def colors(self) -> pd.Series: ...
 
 
 def cluster_sizes(result: Result) -> np.ndarray:
@@ -174,6 +178,12 @@ class Margin:
         """How far each group's share of each cell is above the pooled share, in square roots."""
         return np.nan_to_num(np.sqrt(self.shares) - np.sqrt(self.pool(self.shares)))
 
+    def leading(self, n: int) -> list[list[int]]:
+        """The `n` categories that each group has in greatest excess or, if it is alone, has most of."""
+        assert isinstance(self.cells, Categories)
+        scores = np.nan_to_num(self.shares) if np.count_nonzero(self.weights) == 1 else self.contrasts
+        return [[j for j in np.lexsort((self.cells.order, -score))[:n] if score[j] > 0] for score in scores]
+
 # %% ../../nbs/src/margins.ipynb #ced95397
 MOST_VARIABLES = 6
 _KNOWN: WeakKeyDictionary[Result, list[Margin]] = WeakKeyDictionary()
@@ -224,12 +234,17 @@ def _from_pools(margin: Margin, pools: list[Pool]) -> Margin:
     return replace(margin, knots=points.repeat(2), cdf=cdf, pools=pools)
 
 
+def cell_margins(result: Result) -> list[Margin]:
+    """The `margins` as the cells alone give them, with no look at the readings."""
+    counts = cluster_cells(result)
+    every = [_from_cells(axis, counts @ merge) for axis, merge in variables(result.model.partitions_)]
+    return most_telling(every, MOST_VARIABLES)
+
+
 def margins(result: Result) -> list[Margin]:
     """The margins of the most telling variables, six at most, with a group for each cluster."""
     if result not in _KNOWN:
-        counts, k, source = cluster_cells(result), result.model.n_components_, result._source
-        every = [_from_cells(axis, counts @ merge) for axis, merge in variables(result.model.partitions_)]
-        found = most_telling(every, MOST_VARIABLES)
+        found, k, source = cell_margins(result), result.model.n_components_, result._source
         if source is not None:
             labels, names = result.labels.to_numpy(np.int16), [margin.cells.name for margin in found]
             pools = [lumps.pool() for lumps in source.fold(partial(_lumps, labels, k, names), _join_lumps)]

@@ -30,7 +30,7 @@ from mixlit.views.panels import (
     set_apart,
     telling_cells,
 )
-from .style import cluster_colours, sized, styled
+from .style import sized, styled
 from .summary import counted, numbers, percent, short
 
 # %% auto #0
@@ -123,7 +123,7 @@ def _joint(result: Result, grid: Grid, keys: Sequence[Key]) -> Strip:
 
 
 def _keys(result: Result) -> list[Key]:
-    return [Key(k, str(k), colour) for k, colour in enumerate(cluster_colours(result.model.n_components_))]
+    return [Key(k, str(k), colour) for k, colour in enumerate(result.colors)]
 
 
 def strips(result: Result, style: str = "auto") -> list[Strip]:

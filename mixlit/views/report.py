@@ -24,7 +24,7 @@ from .diagnostics import plot_check, plot_differences, plot_selection, plot_tran
 from .margins import Result, cluster_cells
 from .panels import Calendar, unit_times
 from .profiles import plot_readings, plot_strips, strips
-from .style import cluster_colours, to_png
+from .style import to_png
 from mixlit.views.summary import (
     TEMPLATES,
     basis,
@@ -266,7 +266,7 @@ def render_report(result: Result, title: str | None = None) -> str:
     """The findings of a `Clustering`, as one HTML page that needs nothing else."""
     with plt.ioff():
         found = list(sections(result))
-    colours = cluster_colours(result.model.n_components_)
+    colours = list(result.colors)
     return TEMPLATES.from_string(_PAGE).render(
         headline=headline(result),
         title=title,

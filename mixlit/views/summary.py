@@ -5,6 +5,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Hashable, Iterable, Iterator
 
 import numpy as np
@@ -22,9 +23,9 @@ from ..insights.clusters import divided, is_derived
 from .margins import Margin, Result, cluster_sizes, margins, most_telling
 
 # %% auto #0
-__all__ = ['LEVELS', 'TEMPLATES', 'numbers', 'percent', 'short', 'counted', 'cluster_table', 'printed_table', 'portraits',
-           'headline', 'choice_in_words', 'fit_in_words', 'basis', 'data_in_words', 'summary_lines', 'check_in_words',
-           'summary_text', 'summary_html']
+__all__ = ['LEVELS', 'TEMPLATES', 'numbers', 'percent', 'short', 'last_name', 'counted', 'cluster_table', 'printed_table',
+           'portraits', 'headline', 'choice_in_words', 'fit_in_words', 'basis', 'data_in_words', 'summary_lines',
+           'check_in_words', 'summary_text', 'summary_html']
 
 # %% ../../nbs/src/summary.ipynb #abd9c6cd
 def numbers(values: Iterable[float]) -> list[str]:
@@ -54,6 +55,13 @@ def short(name: Hashable, width: int = 32) -> str:
     name = name.date() if isinstance(name, pd.Timestamp) and name == name.normalize() else name
     text = "".join(letter if letter.isprintable() else " " for letter in str(name))
     return text if len(text) <= width else f"{text[: width // 3]}…{text[width // 3 + 1 - width :]}"
+
+
+def last_name(label: str, width: int = 32) -> str:
+    """The last rank of a lineage that has a name, without a prefix such as g__. Any other label is kept."""
+    ranks = [re.sub(r"^\w__", "", rank.strip()) for rank in re.split("[;|]", label)]
+    is_lineage = "__" in label or len(ranks) > 2
+    return short(next((rank for rank in ranks[::-1] if rank.strip("_") and is_lineage), label), width)
 
 
 def counted(n: int, noun: str) -> str:
@@ -86,11 +94,7 @@ def _ordered_columns(margin: Margin) -> tuple[pd.DataFrame, pd.DataFrame]:
 
 def _leading(margin: Margin) -> tuple[str, list[list[int]]]:
     """The three categories that each cluster has in greatest excess or, if it is alone, has most of."""
-    assert isinstance(margin.cells, Categories)
-    alone, order = np.count_nonzero(margin.weights) == 1, margin.cells.order
-    scores = np.nan_to_num(margin.shares) if alone else margin.contrasts
-    best = [[j for j in np.lexsort((order, -score))[:3] if score[j] > 0] for score in scores]
-    return "largest shares" if alone else "has more of", best
+    return "largest shares" if np.count_nonzero(margin.weights) == 1 else "has more of", margin.leading(3)
 
 
 def _category_column(margin: Margin) -> pd.DataFrame:
