@@ -6,8 +6,9 @@
 from __future__ import annotations
 
 from base64 import b64encode
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import matplotlib.pyplot as plt
 import pandas as pd
@@ -46,14 +47,25 @@ __all__ = ['MOST_UNITS', 'Section', 'sections', 'render_report']
 # %% ../../nbs/src/report.ipynb #b5cbb3f2
 @dataclass(frozen=True)
 class Section:
-    """A part of the report. `image` is a PNG that `alt` describes; a `folded` table opens on request."""
+    """A part of the report: sentences, then a `figure` that `alt` describes, then a table, which may be `folded`.
+
+    The table's entries are shown as they are, without its index. Columns named "cluster" hold clusters' numbers.
+    """
 
     title: str
-    text: str = ""
-    image: bytes = b""
+    sentences: str | Sequence[str] = ()
+    figure: Figure | bytes | None = None
     alt: str = ""
     table: pd.DataFrame | None = None
     folded: bool = False
+
+    @property
+    def text(self) -> str:
+        return self.sentences if isinstance(self.sentences, str) else " ".join(self.sentences)
+
+    @cached_property
+    def image(self) -> bytes:
+        return to_png(self.figure) if isinstance(self.figure, Figure) else self.figure or b""
 
     @property
     def source(self) -> str:
@@ -61,7 +73,6 @@ class Section:
 
     @property
     def width(self) -> int:
-        """The width on the page, such that all the figures have text of one size."""
         return int.from_bytes(self.image[16:20]) * 3 // 4
 
 
@@ -262,10 +273,11 @@ def sections(result: Result) -> Iterator[Section]:
         yield _assignments(result)
 
 
-def render_report(result: Result, title: str | None = None) -> str:
-    """The findings of a `Clustering`, as one HTML page that needs nothing else."""
+def render_report(result: Result, title: str | None = None, more: Sequence[Section] = ()) -> str:
+    """The findings of a `Clustering`, as one HTML page that needs nothing else. `more` follow the clusters."""
     with plt.ioff():
         found = list(sections(result))
+    found[1:1] = more
     colours = list(result.colors)
     return TEMPLATES.from_string(_PAGE).render(
         headline=headline(result),
