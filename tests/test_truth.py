@@ -166,7 +166,8 @@ def test_a_unit_with_no_readings_is_in_no_cluster(rng):
         assert result.summary()["units"].tolist() == [10, 10] and "in no cluster" in repr(result)
         assert days[4] not in pd.concat([result.typical(99), result.borderline(), result.outliers()]).index
         assert result.transitions(counts=True).to_numpy().sum() == 18
-    assert plot_clusters(fitted, "calendar", Figure()).axes[0].collections[0].get_array().count() == 20
+    squares = plot_clusters(fitted, "calendar", Figure()).axes[0].collections
+    assert [len(cluster.get_paths()) for cluster in squares] == [10, 10]
     assert fitted.bootstrap(2, n_rebinnings=0).units["cluster"].iloc[4] == -1
 
 

@@ -1,5 +1,6 @@
 """Summaries and plots say what the data says, whatever its form."""
 
+import re
 import subprocess
 import sys
 from dataclasses import replace
@@ -17,6 +18,7 @@ from mixlit.views.diagnostics import plot_selection
 from mixlit.views.margins import banded, margins
 from mixlit.views.panels import Calendar, densities, heavy_tailed, set_apart
 from mixlit.views.profiles import plot_clusters, plot_unit
+from mixlit.views.report import render_report
 from mixlit.views.style import to_png
 from mixlit.views.summary import cluster_table, printed_table, summary_html, summary_text
 
@@ -83,6 +85,7 @@ def test_every_form_is_drawn_and_summarised(case):
         assert "nan" not in summary_text(shown).lower().split()
         figure = plot_clusters(shown, figure=Figure())
         assert any(ax.has_data() for ax in figure.axes)
+        assert shown.names.is_unique and not re.search(r"\b(nan|inf)\b", render_report(shown))
     assert to_png(plot_unit(result, 0, Figure())).startswith(b"\x89PNG")
 
 
@@ -205,8 +208,8 @@ def test_a_large_cluster_is_drawn_from_a_bounded_sample():
     np.testing.assert_allclose(margin.shares, margins(result)[0].shares, atol=0.005)
 
 
-def test_a_summary_loads_no_matplotlib():
-    code = "import sys, mixlit.views.summary; sys.exit('matplotlib' in sys.modules)"
+def test_a_summary_and_a_report_load_no_matplotlib():
+    code = "import sys, mixlit.views.names, mixlit.views.report; sys.exit('matplotlib' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 

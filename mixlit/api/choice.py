@@ -116,8 +116,22 @@ class Choice:
         """The clustering with the chosen K."""
         return self.at(self.k)
 
-    def plot(self) -> Figure:
-        """Draw each criterion against K."""
+    def plot(self, style: str = "criteria") -> Figure:
+        """Draw the fits against K.
+
+        Parameters
+        ----------
+        style : {"criteria", "splits"}, default="criteria"
+            Each criterion's value, or how the clusters split and regroup as K grows.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+        """
+        if style == "splits":
+            return self.clustering.plot(style)
+        if style != "criteria":
+            raise ValueError(f"style must be one of criteria, splits, not {style!r}")
         from mixlit.views.diagnostics import plot_selection
 
         return plot_selection(self.table, self.k)

@@ -21,7 +21,7 @@ from .storage import restore, save
 from ..data.histograms import Histograms
 from ..data.readings import BatchedReadings, Readings
 from ..estimators.mixture import ProcessMixture
-from ..insights.checks import Seed, Stability, bootstrap, fit_table, simulate_data
+from ..insights.checks import Seed, Stability, bootstrap, simulate_data
 from ..insights.clusters import differences
 from ..insights.sequences import PerUnit, Step, transition_counts
 from ..insights.units import borderline, outliers, remote, typical, unit_scores, with_background
@@ -334,9 +334,12 @@ class Clustering:
 
         Parameters
         ----------
-        style : {"auto", "density", "exceedance", "heatmap", "calendar"}, default="auto"
+        style : {"auto", "density", "exceedance", "heatmap", "calendar", "map", "samples", "splits"}, default="auto"
             "auto" draws a density, an exceedance curve if the tail is heavy, or a heatmap for categories, and adds a
             calendar if the units are dates. Of many variables, the six most telling are drawn.
+            The last three draw the units instead. "map" places them by the principal coordinates of their Hellinger
+            distances. "samples" gives each a stacked bar of its categories. "splits" follows them through the fits
+            with fewer and more clusters, if K was chosen.
 
         Returns
         -------
@@ -355,7 +358,7 @@ class Clustering:
         return plot_clusters(self, style)
 
     def report(self, path: str | PathLike[str] = "report.html", title: str | None = None) -> Path:
-        """Write the findings as one web page, which needs no other file and runs no script.
+        """Write the findings as one web page, which needs no other file and no network.
 
         Parameters
         ----------
@@ -567,7 +570,7 @@ class Clustering:
         """
         from mixlit.views.diagnostics import plot_check
 
-        return plot_check(self, fit_table(self.model, self.histograms, self.labels.to_numpy()))
+        return plot_check(self)
 
     def transitions(
         self, times: PerUnit = None, by: PerUnit = None, step: Step = None, counts: bool = False

@@ -12,11 +12,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 # %% auto #0
-__all__ = ['PALETTE', 'BLUES', 'ramp', 'cluster_colours', 'ordered_colours']
+__all__ = ['PALETTE', 'BLUES', 'PALE', 'ramp', 'cluster_colours', 'ordered_colours']
 
 # %% ../../nbs/src/colours.ipynb #d40ca91a
 PALETTE = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#332288", "#999933", "#882255")
 BLUES = ("#f7fafc", "#c9dfee", "#7db4d8", "#00629b")
+PALE = ("#77aadd", "#ee8866", "#eedd88", "#44bb99", "#aa4499", "#99ddff", "#ffaabb", "#aaaa00", "#666666")
 _COLD_TO_WARM = (6, 0, 5, 2, 7, 1, 3, 4, 8)
 
 

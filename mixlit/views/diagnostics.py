@@ -6,7 +6,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import product
 from textwrap import fill
 
 import numpy as np
@@ -15,22 +14,21 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
-from scipy.special import ndtri
+from matplotlib.ticker import PercentFormatter
 
-from ..data.partitions import Categories, Grid, Intervals, Partition
+from ..data.partitions import Categories, Intervals
 from ..estimators.mixture import ProcessMixture
-from ..fitting.selection import CRITERION_NAMES
 from ..insights.checks import Stability
-from ..insights.clusters import cell_names, describe, is_derived
+from ..insights.clusters import cell_names, is_derived
 from ..processes.tree import Tree
-from .margins import Margin, Result, margins, most_telling
+from .doubts import check_strip, question, selection_strip, transition_table
+from .margins import Result
+from .profiles import stack
 from .style import sized, styled
 from .summary import check_in_words, numbers, short
 
 # %% auto #0
-__all__ = ['MOST_TREES', 'MOST_LEVELS', 'MOST_CELLS', 'MOST_CATEGORIES', 'plot_differences', 'plot_check', 'plot_stability',
-           'plot_transitions', 'plot_selection']
+__all__ = ['MOST_TREES', 'MOST_LEVELS', 'plot_differences', 'plot_check', 'plot_stability', 'plot_transitions', 'plot_selection']
 
 # %% ../../nbs/src/diagnostics.ipynb #b04bf667
 MOST_TREES, MOST_LEVELS = 3, 7
@@ -65,47 +63,32 @@ def _draw_tree(
         ax.set_xticks(ticks, [names[tick][:12] for tick in ticks])
 
 
-def _span(partition: Partition, cells: np.ndarray) -> str:
-    """A short name for some cells. An end cell takes all that lies beyond it, so it has one bound."""
-    if isinstance(partition, Grid):
-        sides = zip(partition.axes, np.unravel_index(cells, partition.shape), strict=True)
-        spans = [(axis.name, _span(axis, np.unique(side))) for axis, side in sides]
-        return ", ".join(f"{short(name, 12)} {span}" for name, span in spans if span != "all") or "all"
-    if isinstance(partition, Categories) or cell_names(partition) or cells.max() >= len(partition.edges) - 1:
-        return short(describe(partition, cells), 40)
-    names, low, high = numbers(partition.edges), cells.min(), cells.max() + 1
-    if high == len(names) - 1:
-        return f"≥ {names[low]}" if low else "not missing" if partition.missing else "all"
-    return f"{names[low]} to {names[high]}" if low else f"< {names[high]}"
+def _questions(model: ProcessMixture, tree: Tree, edges: pd.Index) -> list[str]:
+    """Each cut in numbered words, wrapped so that a long name is not cut."""
+    cuts = [question(model, tree, edge) for edge in edges]
+    return [
+        f"{fill(f'({j + 1})  {part}', 38)}\n{fill(within, 38)}".strip()
+        for j, (part, within) in enumerate(cuts)
+    ]
 
 
-def _question(model: ProcessMixture, tree: Tree, edge: int) -> str:
-    """Which readings a cut counts, and among which."""
-    partitions, node = model.partitions_, tree.node[edge]
-    partition, offset = (
-        partitions[tree.variable[node]],
-        sum(p.n_cells for p in partitions[: tree.variable[node]]),
-    )
-    part, within = (
-        _span(partition, tree.members[[j]].indices - offset) if j >= 0 else "all"
-        for j in (edge, tree.parent[node])
-    )
-    name = f"{short(partition.name, 26)}: " * (len(partitions) > 1)
-    return name + part + f"\namong those {within}" * (within != "all")
-
-
-def _draw_shares(ax: Axes, result: Result, tree: Tree, rows: pd.DataFrame, whose: str) -> None:
-    model, n_clusters = result.model, result.model.n_components_
+def _draw_shares(ax: Axes, result: Result, names: list[str], rows: pd.DataFrame, whose: str) -> None:
+    n_clusters = result.model.n_components_
     places, shares = np.arange(len(rows)), rows[list(range(n_clusters))].to_numpy()
     ax.hlines(places, np.fmin.reduce(shares, 1), np.fmax.reduce(shares, 1), color="0.8", zorder=0)
     for k, colour in enumerate(result.colors):
-        ax.scatter(shares[:, k], places, color=colour, marker="osD^v"[k % 5], s=24, label=str(k))
-    ax.set_yticks(
-        places, [f"({j + 1})  {_question(model, tree, edge)}" for j, edge in enumerate(rows.index)], size=8.5
-    )
+        ax.scatter(
+            shares[:, k],
+            places,
+            color=colour,
+            marker="osD^v"[k % 5],
+            s=24,
+            label=f"{k}  {short(result.names[k], 22)}",
+        )
+    ax.set_yticks(places, names, size=8.5)
     ax.set(ylim=(len(rows) - 0.5, -0.5), xlabel=f"share of {whose}")
     ax.xaxis.set_major_formatter(PercentFormatter(1))
-    ax.legend(title="cluster", loc="upper left", bbox_to_anchor=(1, 1), ncols=1 + n_clusters // 8)
+    ax.figure.legend(*ax.get_legend_handles_labels(), loc="outside lower center", ncols=3, fontsize=8.5)
 
 
 @styled
@@ -117,7 +100,9 @@ def plot_differences(result: Result, table: pd.DataFrame, n: int = 8, figure: Fi
     drawn = [j for j in ranked if not isinstance(partitions[j], Categories) and not is_derived(partitions[j])]
     variables = drawn[:MOST_TREES]
     table = table.assign(rank=[str(j + 1) * (j < n) for j in range(len(table))])
-    heights = [1.6 * len(variables) + 0.01, 0.7 + 0.36 * min(n, len(table))]
+    names = _questions(model, tree, table.index[:n])
+    n_lines = max([2, *(name.count("\n") + 1 for name in names)])
+    heights = [1.6 * len(variables) + 0.01, 0.9 + 0.18 * (n_lines * len(names) + model.n_components_ / 3)]
     figure = sized(figure, sum(heights))
     above, below = figure.subfigures(2, height_ratios=heights, squeeze=False)[:, 0]
     if variables:
@@ -126,58 +111,15 @@ def plot_differences(result: Result, table: pd.DataFrame, n: int = 8, figure: Fi
         for ax, variable in zip(axes, variables, strict=True):
             _draw_tree(ax, model, variable, table, shades)
         above.colorbar(shades, ax=list(axes), label="separation", aspect=12 * len(variables), pad=0.02)
-    _draw_shares(below.subplots(), result, tree, table.head(n), whose)
+    _draw_shares(below.subplots(), result, names, table.head(n), whose)
     return figure
 
 # %% ../../nbs/src/diagnostics.ipynb #695c353f
-MOST_CELLS, MOST_CATEGORIES = 128, 12
-
-
-def _draw_cluster(ax: Axes, margin: Margin, rows: pd.DataFrame, colour: str) -> None:
-    cells = margin.cells
-    if isinstance(cells, Categories):
-        shown = np.argsort(-margin.pool(margin.shares))[:MOST_CATEGORIES]
-    else:
-        shown = np.arange(0, cells.n_cells, 1 + (cells.n_cells - 1) // MOST_CELLS)
-    places, data, made = np.arange(len(shown)), rows["data"].iloc[shown], rows["model"].iloc[shown]
-    ax.bar(places, made["high"] - made["low"], 1, made["low"], color=colour, alpha=0.4, label="model")
-    ax.vlines(places, data["low"], data["high"], color="black", linewidth=0.7, label="data")
-    ax.plot(places, data["median"], ".", color="black", markersize=3)
-    ax.set_ylim(bottom=0)
-    ax.yaxis.set_major_formatter(PercentFormatter(1))
-    if isinstance(cells, Categories) or cell_names(cells):
-        ticks = places[:: 1 + (len(places) - 1) // MOST_CATEGORIES]
-        ax.set_xticks(
-            ticks, [short(cells.labels[j], 14) for j in shown[ticks]], rotation=50, ha="right", size=7.5
-        )
-    else:
-        ticks = np.unique(np.linspace(0, len(places) - cells.missing, 5)[1:-1].round().astype(int))
-        ticks = ticks[(ticks > 0) & (ticks < len(places))]
-        ax.set_xticks(ticks - 0.5, numbers(cells.edges[shown[ticks]]))
-        ax.set_xlabel(short(cells.name, 20) + " (last cell: missing)" * cells.missing)
-
-
 @styled
-def plot_check(result: Result, table: pd.DataFrame, figure: Figure | None = None) -> Figure:
-    """Draw `fit_table` for every cluster, and the units' surprises against normal ones, under a verdict."""
-    colours = np.array(list(result.colors))
-    shown = list(product(range(len(colours)), most_telling(margins(result), 2 if len(colours) <= 6 else 1)))
-    n_columns = 2 if len(shown) < 12 or len(shown) > len(colours) else 3
-    n_rows = len(shown) // n_columns + 1
-    figure = sized(figure, 0.9 + 1.9 * n_rows)
-    for place, (k, margin) in enumerate(shown):
-        ax = figure.add_subplot(n_rows, n_columns, place + 1, title=f"cluster {k}")
-        ax.set_ylabel("share of a unit's readings" * (place % n_columns == 0), size=8.5)
-        _draw_cluster(ax, margin, table.xs((k, margin.cells.name), level=("cluster", "variable")), colours[k])
-    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
-    figure.suptitle(fill(check_in_words(table, result.scores), 80), size=9.5)
-    ranked = result.scores.dropna(subset="surprise").sort_values("surprise")
-    expected = ndtri((np.arange(len(ranked)) + 0.5) / len(ranked))
-    kept = (np.arange(len(ranked)) % (1 + len(ranked) // 1000) == 0) | (np.abs(expected) > 3)
-    ax = figure.add_subplot(n_rows, n_columns, len(shown) + 1)
-    ax.set(title="all units", xlabel="surprise expected", ylabel="surprise found")
-    ax.axline((0, 0), slope=1, color="0.6", linewidth=1)
-    ax.scatter(expected[kept], ranked["surprise"][kept], color=colours[ranked["cluster"]][kept], s=7)
+def plot_check(result: Result, figure: Figure | None = None) -> Figure:
+    """Draw real units against simulated ones, under a verdict."""
+    figure = stack([check_strip(result)], {}, figure, 0.6)
+    figure.suptitle(fill(" ".join(check_in_words(result)), 80), size=9.5)
     return figure
 
 # %% ../../nbs/src/diagnostics.ipynb #3c2b4e55
@@ -207,18 +149,17 @@ def plot_stability(stability: Stability, colors: Sequence[str]) -> Figure:
 @styled
 def plot_transitions(counts: pd.DataFrame) -> Figure:
     """The share of the steps from each cluster that lead to each, given their counts."""
-    k, rows = len(counts), np.vstack([counts, counts.sum()])
-    shares, side = rows / rows.sum(axis=1, keepdims=True).clip(min=1), min(5.0, 1.4 + 0.4 * k)
+    k, table = len(counts), transition_table(counts)
+    shares, side = table.shades, min(5.0, 1.4 + 0.4 * k)
     figure = sized(None, side + 0.3, side + 2)
     ax = figure.subplots()
     figure.colorbar(ax.imshow(shares, vmin=0, vmax=1, aspect="auto"), label="share of the steps")
     for (row, column), share in np.ndenumerate(shares if k <= 12 else np.empty((0, 0))):
         ink = "black" if share > 0.55 else "white"
-        ax.text(column, row, f"{share:.0%}" * bool(rows[row].any()), ha="center", va="center", color=ink)
+        ax.text(column, row, f"{share:.0%}" * bool(shares[row].any()), ha="center", va="center", color=ink)
     ax.axhline(k - 0.5, color="white", linewidth=4)
-    names = [f"{name} ({total:,})" for name, total in zip([*range(k), "any"], rows.sum(axis=1), strict=True)]
-    ax.set_yticks(range(k + 1), names)
-    ax.set(xticks=range(k), xlabel="to cluster", ylabel="from cluster (steps)")
+    ax.set_yticks(range(k + 1), table.shares.index)
+    ax.set(xticks=range(k), xlabel="to cluster", ylabel=table.label)
     return figure
 
 # %% ../../nbs/src/diagnostics.ipynb #9f4f5e86
@@ -237,19 +178,4 @@ def plot_selection(table: pd.DataFrame, chosen: int, figure: Figure | None = Non
     """
     if table is None:
         raise ValueError("the number of clusters was given, so there is no choice to plot")
-    figure, table = sized(figure, 3.3), table.sort_index()
-    ax = figure.subplots()
-    ax.axvline(chosen, color="0.88", linewidth=12, zorder=0)
-    for j, (column, name) in enumerate(CRITERION_NAMES.items()):
-        if column in table and table[column].notna().any():
-            scores, label = table[column], f"{name}: K = {table[column].idxmax()}"
-            (line,) = ax.plot(table.index, scores.max() - scores, color=f"C{j}", linewidth=1.4, label=label)
-            line.set(marker="osD^v"[j], markersize=8 - j, markerfacecolor="white", clip_on=False)
-    ax.set_yscale("symlog", linthresh=10)
-    ax.set_ylim(max(12, 1.5 * ax.dataLim.y1), -1)
-    ax.yaxis.set_major_formatter(FuncFormatter(lambda nats, _: f"{nats:,.0f}" if nats else "best"))
-    ax.xaxis.set_major_locator(MaxNLocator(20, integer=True))
-    ax.set(xlabel="number of clusters, K", ylabel="nats behind the best K", title=f"K = {chosen} was chosen")
-    ax.grid(axis="y", color="0.92", linewidth=0.6)
-    ax.legend(loc="center left", bbox_to_anchor=(1, 0.5))
-    return figure
+    return stack([selection_strip(table, chosen)], {}, figure)

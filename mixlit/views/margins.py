@@ -23,12 +23,13 @@ from ..data.masses import dense
 from ..data.partitions import Categories, Intervals
 from ..data.readings import Lumps, Readings
 from ..estimators.mixture import ProcessMixture
+from ..insights.checks import fit_table
 from ..insights.clusters import divided, pooled_cells, variables
 from ..io.layout import Layout
 
 # %% auto #0
 __all__ = ['MOST_VARIABLES', 'MOST_MEMBERS', 'MOST_NUMBERS', 'Result', 'cluster_sizes', 'cluster_cells', 'Margin', 'most_telling',
-           'cell_margins', 'margins', 'banded']
+           'fit_check', 'cell_margins', 'margins', 'banded']
 
 # %% ../../nbs/src/margins.ipynb #c4478b21
 class Result(Protocol):
@@ -46,6 +47,8 @@ class Result(Protocol):
     def histograms(self) -> Histograms: ...
     @property
     def _source(self) -> Readings | None: ...
+    @property
+    def _applied(self) -> bool: ...
     @property
     def readings(self) -> Readings | None: ...
     @property
@@ -187,6 +190,7 @@ class Margin:
 # %% ../../nbs/src/margins.ipynb #ced95397
 MOST_VARIABLES = 6
 _KNOWN: WeakKeyDictionary[Result, list[Margin]] = WeakKeyDictionary()
+_CHECKED: WeakKeyDictionary[Result, pd.DataFrame] = WeakKeyDictionary()
 
 
 def most_telling(found: Sequence[Margin], n: int) -> list[Margin]:
@@ -232,6 +236,13 @@ def _from_pools(margin: Margin, pools: list[Pool]) -> Margin:
     ]
     cdf = _conditional(np.reshape(sums, (len(pools), -1)))
     return replace(margin, knots=points.repeat(2), cdf=cdf, pools=pools)
+
+
+def fit_check(result: Result) -> pd.DataFrame:
+    """The result's `fit_table`, which is simulated only once."""
+    if result not in _CHECKED:
+        _CHECKED[result] = fit_table(result.model, result.histograms, result.labels.to_numpy())
+    return _CHECKED[result]
 
 
 def cell_margins(result: Result) -> list[Margin]:

@@ -7,22 +7,19 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from textwrap import fill
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.colors import LinearSegmentedColormap, ListedColormap
-from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter, PercentFormatter
 
 from ..data.partitions import Categories
+from .charts import Chart, Label, Lines, Mark, Scale, Shaded, band, boxes
 from .margins import Margin
-from .summary import numbers, percent, short
+from .summary import last_name, numbers, percent, short
 
 # %% auto #0
-__all__ = ['BAND', 'SHADES', 'MONTHS', 'Key', 'set_apart', 'draw_shares', 'densities', 'draw_density', 'heavy_tailed',
-           'draw_exceedance', 'telling_cells', 'draw_heatmap', 'unit_times', 'Calendar']
+__all__ = ['BAND', 'MONTHS', 'Key', 'set_apart', 'shares_chart', 'densities', 'density_chart', 'heavy_tailed', 'exceedance_chart',
+           'telling_cells', 'heatmap', 'unit_times', 'Calendar']
 
 # %% ../../nbs/src/panels.ipynb #98264e04
 class Key(NamedTuple):
@@ -34,7 +31,6 @@ class Key(NamedTuple):
 
 
 BAND = (0.25, 0.75)
-SHADES = LinearSegmentedColormap.from_list("shades", ["#f7fafc", "#c9dfee", "#7db4d8", "#00629b"])
 
 
 def _band(rows: np.ndarray) -> np.ndarray:
@@ -50,17 +46,14 @@ def _reach(margin: Margin, keys: Sequence[Key], tail: float) -> tuple[float, flo
     return (low, high) if low < high else (margin.knots[0] - 0.5, margin.knots[-1] + 0.5)
 
 
-def _name_axis(ax: Axes, margin: Margin) -> None:
-    """Name the variable or, if its bins have names and no numbers, the bins."""
-    headers, edges = margin.axis.headers, margin.axis.edges
-    ax.set_xlabel("" if headers else short(margin.cells.name, 60))
-    if ax.get_xscale() == "linear":
-        ax.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10]))
-        if 1e4 <= np.abs(ax.get_xlim()).max() < 1e9:
-            ax.xaxis.set_major_formatter("{x:,.12g}")
+def _axis(margin: Margin, low: float, high: float, log: bool = False) -> Scale:
+    """A scale that names the variable or, if its bins have names and no numbers, the bins."""
+    headers, edges, ticks = margin.axis.headers, margin.axis.edges, None
     if headers and np.array_equal(edges, np.arange(len(edges))):
-        shown = np.arange(0, len(headers), -(-len(headers) // 8))
-        ax.set_xticks(shown + 0.5, [short(headers[j], 12) for j in shown])
+        ticks = {j + 0.5: short(headers[j], 12) for j in range(0, len(headers), -(-len(headers) // 6))}
+        ticks = {place: name for place, name in ticks.items() if low <= place <= high}
+    label = "" if headers else short(margin.cells.name, 60)
+    return Scale(low, high, label, ticks, log) if low < high else Scale.around([low], label)
 
 # %% ../../nbs/src/panels.ipynb #373f610c
 def _edges(margin: Margin) -> np.ndarray:
@@ -95,21 +88,17 @@ def set_apart(margin: Margin) -> dict[int, str]:
     }
 
 
-def draw_shares(ax: Axes, shares: np.ndarray, name: str, keys: Sequence[Key]) -> None:
+def shares_chart(shares: np.ndarray, name: str, keys: Sequence[Key]) -> Chart:
     """A bar for each group's share of one cell."""
-    shares = shares[[key.group for key in keys]]
-    bars = ax.barh(
-        range(len(keys)),
-        np.nan_to_num(shares),
-        min(0.6, 0.15 * len(keys)),
-        color=[key.colour for key in keys],
-    )
-    ax.bar_label(bars, [percent(share) for share in shares], padding=2, fontsize=8)
-    ax.set(xlim=(0, 2.2 * np.nan_to_num(shares).max() or 1), xticks=[], ylim=(len(keys) - 0.5, -0.5))
-    ax.set_yticks(range(len(keys)), [key.name for key in keys], fontsize=8)
-    ax.set_xlabel(fill(name, 9), loc="left")
-    ax.tick_params(length=0)
-    ax.spines["bottom"].set_visible(False)
+    shares, thickness = shares[[key.group for key in keys]], min(0.6, 0.15 * len(keys))
+    marks: list[Mark] = []
+    for place, (key, share, length) in enumerate(zip(keys, shares, np.nan_to_num(shares), strict=True)):
+        marks += [
+            boxes(0, place - thickness / 2, length, thickness, key.colour),
+            Label(length, place, percent(share)),
+        ]
+    y = Scale(len(keys) - 0.5, -0.5, ticks={place: key.name for place, key in enumerate(keys)})
+    return Chart(Scale(0, 2.2 * np.nan_to_num(shares).max() or 1, name, {}), y, marks, bare=True)
 
 # %% ../../nbs/src/panels.ipynb #17f8d7ea
 def densities(margin: Margin, cdfs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -132,32 +121,31 @@ def densities(margin: Margin, cdfs: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     return shown, heights * ~np.isin(shown[:-1], edges[apart])
 
 
-def draw_density(ax: Axes, margin: Margin, keys: Sequence[Key]) -> None:
+def density_chart(margin: Margin, keys: Sequence[Key]) -> Chart:
     """The density of each group, with a band for the middle half of its units."""
     edges, heights = densities(margin, np.vstack([margin.cdf, margin.overall]))
-    x, stacked = edges.repeat(2)[1:-1], len(keys) > 5
+    x, stacked, top = edges.repeat(2)[1:-1], len(keys) > 5, 0.0
+    marks: list[Mark] = []
     for place, key in enumerate(keys if len(edges) > 1 else ()):
-        band, line = _band(densities(margin, margin.members[key.group])[1]), heights[key.group]
-        base, scale = 0.0, 1.0
+        middle, line = _band(densities(margin, margin.members[key.group])[1]), heights[key.group]
+        base, scale, peak = 0.0, 1.0, np.nan_to_num(np.r_[line, middle[1]]).max()
         if stacked:
-            base, scale = -place, 0.9 / (np.nan_to_num(np.r_[line, band[1]]).max() or 1)
-            ax.plot(x, base + (scale * heights[-1]).clip(max=0.95).repeat(2), color="0.6", linewidth=0.6)
-        low, high = base + scale * band.repeat(2, axis=1)
-        ax.fill_between(x, low, high, color=key.colour, alpha=0.3 if stacked else 0.18, linewidth=0)
-        ax.plot(x, base + scale * line.repeat(2), color=key.colour, linewidth=1.1 if stacked else 1.6)
+            base, scale = -place, 0.9 / (peak or 1)
+            marks.append(Lines(x, base + (scale * heights[-1]).clip(max=0.95).repeat(2), "#999999", 0.6))
+        low, high = base + scale * middle.repeat(2, axis=1)
+        marks.append(band(x, low, high, key.colour, 0.3 if stacked else 0.18))
+        marks.append(Lines(x, base + scale * line.repeat(2), key.colour, 1.1 if stacked else 1.6))
+        top = max(top, peak)
+    y = Scale(0, 1.05 * top or 1, "density")
     if stacked:
-        ax.set_yticks(0.3 - np.arange(len(keys)), [key.name for key in keys])
-        ax.set(ylim=(0.9 - len(keys), 1), ylabel="density, by cluster")
-        ax.tick_params(axis="y", length=0)
-        ax.spines["left"].set_visible(False)
-    else:
-        ax.set(ylim=(0, None), ylabel="density")
+        y = Scale(
+            0.9 - len(keys), 1, "density, by cluster", {0.3 - j: key.name for j, key in enumerate(keys)}
+        )
+    first, last = edges[[0, -1]] if len(edges) else (0, 1)
     if margin.axis.quantiles is not None and len(np.unique(margin.knots)) > 20:
-        low, high = _reach(margin, keys, 0.04 if stacked else 0.015)
-        ax.set_xlim(max(low - (high - low) / 10, edges[0]), min(high + (high - low) / 10, edges[-1]))
-    else:
-        ax.margins(x=0)
-    _name_axis(ax, margin)
+        start, end = _reach(margin, keys, 0.04 if stacked else 0.015)
+        first, last = max(start - (end - start) / 10, first), min(end + (end - start) / 10, last)
+    return Chart(_axis(margin, first, last), y, marks)
 
 # %% ../../nbs/src/panels.ipynb #927922e1
 def heavy_tailed(margin: Margin) -> bool:
@@ -171,7 +159,7 @@ def heavy_tailed(margin: Margin) -> bool:
     return False
 
 
-def draw_exceedance(ax: Axes, margin: Margin, keys: Sequence[Key]) -> None:
+def exceedance_chart(margin: Margin, keys: Sequence[Key]) -> Chart:
     """The share of each group's readings that reach each value, on a logarithmic scale."""
     top = margin.pool(1 - margin.below(np.nextafter(margin.knots[:1], np.inf), margin.cdf))[0]
     floor = 10 ** np.floor(np.log10(max(top, 1e-6)) - 2.3)
@@ -181,28 +169,21 @@ def draw_exceedance(ax: Axes, margin: Margin, keys: Sequence[Key]) -> None:
     x = x[x <= margin.knots[-1]]
     if not margin.pools and margin.axis.quantiles is not None and low < margin.knots[-2]:
         high = min(high, margin.knots[-2])  # Beyond, only the maximum is known.
-    if low > 0 and high > 100 * margin.quantiles(0.5):
-        ax.set_xscale("log")
-        ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    log = bool(low > 0 and high > 100 * margin.quantiles(0.5))
+    marks: list[Mark] = []
     for place, key in enumerate(keys):
         line = (1 - margin.below(x, margin.cdf[key.group])).clip(min=floor / 10)
-        ax.plot(x, line, color=key.colour, linewidth=1.6)
+        marks.append(Lines(x, line, key.colour))
         if len(keys) <= 5:
-            band = _band(1 - margin.below(x, margin.members[key.group])).clip(min=floor / 10)
-            ax.fill_between(x, *band, color=key.colour, alpha=0.18, linewidth=0)
+            middle = _band(1 - margin.below(x, margin.members[key.group])).clip(min=floor / 10)
+            marks.append(band(x, middle[0], middle[1], key.colour, 0.18))
         elif not np.isnan(line[0]):
             level = top * (8 * floor / max(top, floor)) ** (0.3 + 0.7 * place / len(keys))
-            box = {"facecolor": "white", "edgecolor": key.colour, "boxstyle": "round,pad=0.15"}
-            where = margin.quantiles(1 - level, margin.cdf[key.group])
-            ax.text(float(where), level, key.name, bbox=box, size=7, ha="center", va="center", clip_on=True)
-    ax.set(yscale="log", ylim=(floor, 1.1), ylabel="share of readings at or above")
-    ax.set_xlim(
-        low - (ax.get_xscale() == "linear") * (high - low) / 100, max(high, np.nextafter(low, np.inf))
-    )
-    ax.yaxis.set_major_formatter(FuncFormatter(lambda share, _: f"{100 * share:g}%"))
-    ax.yaxis.set_minor_formatter(NullFormatter())
-    ax.grid(axis="y", color="0.9", linewidth=0.6)
-    _name_axis(ax, margin)
+            marks.append(
+                Label(float(margin.quantiles(1 - level, margin.cdf[key.group])), level, key.name, key.colour)
+            )
+    y = Scale(floor, 1.1, "share of readings at or above", log=True, percent=True)
+    return Chart(_axis(margin, float(low - (not log) * (high - low) / 100), high, log), y, marks, grid=True)
 
 # %% ../../nbs/src/panels.ipynb #3e59d422
 def telling_cells(margin: Margin, keys: Sequence[Key]) -> np.ndarray:
@@ -219,27 +200,14 @@ def telling_cells(margin: Margin, keys: Sequence[Key]) -> np.ndarray:
     return chosen[np.lexsort((-means[:, chosen].max(axis=0), means[:, chosen].argmax(axis=0)))]
 
 
-def draw_heatmap(ax: Axes, margin: Margin, keys: Sequence[Key]) -> None:
+def heatmap(margin: Margin, keys: Sequence[Key]) -> Shaded:
     """The share of each group's readings in the most telling cells."""
     chosen, labels = telling_cells(margin, keys), margin.cells.labels
     shares = margin.shares[[key.group for key in keys]][:, chosen].T
-    shades = shares / np.nan_to_num(shares).max(axis=int(len(keys) > 1), keepdims=True).clip(min=1e-300)
-    mesh = ax.pcolormesh(shades, vmin=0, vmax=1, cmap=SHADES, edgecolor="white", linewidth=0.8)
-    for (row, column), share in np.ndenumerate(shares):
-        text = percent(share) if len(keys) <= 10 else percent(share).rstrip("%").replace("<0.1", "0")
-        ink, size = "white" if shades[row, column] > 0.8 else "0.15", 8 if len(keys) <= 10 else 6.5
-        ax.text(
-            column + 0.5, row + 0.5, text, ha="center", va="center", size=size, color=ink, in_layout=False
-        )
-    ax.bar(np.arange(len(keys)) + 0.5, 0.25, 0.96, -0.35, color=[key.colour for key in keys])
-    ax.set_xticks(np.arange(len(keys)) + 0.5, [key.name for key in keys])
-    ax.set_yticks(np.arange(len(chosen)) + 0.5, [short(labels[j]) for j in chosen])
-    shown = f"\n(the {len(chosen)} most telling of {len(labels):,})" * (len(chosen) < len(labels))
-    ax.set(xlim=(0, len(keys)), ylim=(len(chosen), -0.35), xlabel=f"share of the readings, in %{shown}")
-    ax.tick_params(length=0, labeltop=True, labelbottom=False)
-    ax.spines[:].set_visible(False)
-    bar = ax.figure.colorbar(mesh, ax=ax, shrink=0.5, format=PercentFormatter(1), ticks=[0, 0.5, 1])
-    bar.set_label("of the largest" + " in the row" * (len(keys) > 1), size=8)
+    shown = f"the {len(chosen)} most telling of {len(labels):,}" * (len(chosen) < len(labels))
+    return Shaded.by_row(
+        pd.DataFrame(shares, [last_name(labels[j]) for j in chosen], [key.name for key in keys]), shown
+    )
 
 # %% ../../nbs/src/panels.ipynb #e7ea18ba
 def unit_times(units: pd.Index) -> pd.DatetimeIndex | None:
@@ -283,7 +251,7 @@ class Calendar:
     def _hours(cls, times: pd.DatetimeIndex) -> Calendar:
         first = times.min().normalize()
         days = (times - first).days.to_numpy()
-        named = np.unique(np.linspace(0, days.max() * 0.9, 5).astype(int))
+        named = np.unique(np.linspace(0, days.max() * 0.9, 4).astype(int))
         dates = {day + 0.5: str((first + pd.Timedelta(days=day)).date()) for day in named}
         hours = {hour + 0.5: f"{hour:02}:00" for hour in range(0, 24, 6)}
         return cls(times.hour.to_numpy(), days, days.max() + 1, hours, dates)
@@ -325,21 +293,16 @@ class Calendar:
         """A height that suits it, in inches."""
         return 0.4 + min((0.115 if self.n_rows >= 7 else 0.2) * self.n_rows, 5)
 
-    def draw(self, ax: Axes, labels: np.ndarray, colours: Sequence[str]) -> None:
-        """Paint each unit's square in the colour of its cluster. A unit with none stays blank."""
-        squares = np.full((self.n_rows, self.n_columns), np.nan)
-        squares[self.rows, self.columns] = np.where(labels < 0, np.nan, labels)
-        gap, palette = 0.6 * (max(squares.shape) <= 100), ListedColormap(list(colours))
-        ax.pcolormesh(
-            squares,
-            cmap=palette,
-            vmin=-0.5,
-            vmax=len(colours) - 0.5,
-            edgecolor="white" if gap else "none",
-            linewidth=gap,
+    def chart(self, labels: np.ndarray, colours: Sequence[str]) -> Chart:
+        """Each unit's square in the colour of its cluster. A unit with none stays blank."""
+        side = 0.88 if max(self.n_rows, self.n_columns) <= 100 else 1
+        marks = [
+            boxes(self.columns[labels == k], self.rows[labels == k], side, side, colour)
+            for k, colour in enumerate(colours)
+        ]
+        return Chart(
+            Scale(0, self.n_columns, ticks=self.column_names),
+            Scale(self.n_rows, 0, ticks=self.row_names),
+            marks,
+            bare=True,
         )
-        ax.set_xticks(list(self.column_names), list(self.column_names.values()), fontsize=8)
-        ax.set_yticks(list(self.row_names), list(self.row_names.values()), fontsize=8)
-        ax.set_ylim(self.n_rows, 0)
-        ax.tick_params(length=0)
-        ax.spines[:].set_visible(False)

@@ -5,83 +5,153 @@
 
 from __future__ import annotations
 
+import re
 from base64 import b64encode
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from hashlib import sha256
+from typing import TYPE_CHECKING
 
-import matplotlib.pyplot as plt
+import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
+from markupsafe import Markup
 
 from .. import __version__
-from ..estimators.mixture import ProcessMixture
 from ..fitting.selection import CRITERION_NAMES
-from ..insights.checks import fit_table
-from ..insights.clusters import differences
+from ..insights.checks import bootstrap
+from ..insights.clusters import differences, is_derived
 from ..insights.sequences import transition_counts
-from ..insights.units import borderline, outliers, typical
-from .diagnostics import plot_check, plot_differences, plot_selection, plot_transitions
-from .margins import Result, cluster_cells
+from ..insights.units import SURE, borderline, outliers, typical
+from ..processes.tree import Tree
+from .charts import Shaded, Strip
+from .doubts import check_strip, question, selection_strip, transition_table
+from .maps import map_strip, samples_strip, splits_strip, sweep_labels
+from .margins import Result, cluster_cells, cluster_sizes, margins
+from .page import CHART_STYLE, legend_html, strip_html, swatch
 from .panels import Calendar, unit_times
-from .profiles import plot_readings, plot_strips, strips
-from .style import to_png
+from .strips import readings_strip, strips
 from mixlit.views.summary import (
     TEMPLATES,
     basis,
     check_in_words,
     choice_in_words,
+    cluster_legend,
     counted,
-    data_in_words,
-    fit_in_words,
+    doubts_in_words,
     headline,
+    joined,
+    method_in_words,
     percent,
     portraits,
     printed_table,
     short,
 )
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 # %% auto #0
-__all__ = ['MOST_UNITS', 'Section', 'sections', 'render_report']
+__all__ = ['MOST_UNITS', 'FIRST_UNITS', 'STABLE', 'REFIT_BUDGET', 'MOST_REFITS', 'FEWEST_REFITS', 'Section', 'render_report']
 
 # %% ../../nbs/src/report.ipynb #b5cbb3f2
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Section:
-    """A part of the report: sentences, then a `figure` that `alt` describes, then a table, which may be `folded`.
+    """A part of the report: sentences, then a figure, then a table, which may be `folded`.
 
-    The table's entries are shown as they are, without its index. Columns named "cluster" hold clusters' numbers.
+    The figure is a list of strips, which bring their captions, or one of Matplotlib's, which `alt` describes. With
+    `keyed`, the clusters' legend comes before it. The table's entries are shown as they are, without its index.
     """
 
     title: str
     sentences: str | Sequence[str] = ()
-    figure: Figure | bytes | None = None
+    figure: Sequence[Strip] | Figure | None = None
     alt: str = ""
     table: pd.DataFrame | None = None
     folded: bool = False
+    keyed: bool = False
 
     @property
-    def text(self) -> str:
-        return self.sentences if isinstance(self.sentences, str) else " ".join(self.sentences)
+    def paragraphs(self) -> list[str]:
+        captions = (
+            " ".join(strip.caption for strip in self.figure) if isinstance(self.figure, Sequence) else ""
+        )
+        captions = " ".join(dict.fromkeys(re.split(r"(?<=\.) ", captions)))
+        return list(
+            filter(
+                None, [*([self.sentences] if isinstance(self.sentences, str) else self.sentences), captions]
+            )
+        )
 
-    @cached_property
-    def image(self) -> bytes:
-        return to_png(self.figure) if isinstance(self.figure, Figure) else self.figure or b""
+    def picture(self, heads: Sequence[Markup]) -> Markup:
+        if self.figure is None or isinstance(self.figure, Sequence):
+            return Markup().join(strip_html(strip, heads) for strip in self.figure or ())
+        from mixlit.views.style import to_png
 
-    @property
-    def source(self) -> str:
-        return f"data:image/png;base64,{b64encode(self.image).decode()}"
-
-    @property
-    def width(self) -> int:
-        return int.from_bytes(self.image[16:20]) * 3 // 4
+        image = to_png(self.figure)
+        width = int.from_bytes(image[16:20]) * 3 // 4  # so that all such figures have text of one size
+        return Markup('<img src="data:image/png;base64,{}" width="{}" alt="{}">').format(
+            b64encode(image).decode(), width, self.alt
+        )
 
 
+_SCRIPT = """
+const $ = id => document.getElementById(id), body = $("units").tBodies[0], heads = [...$("units").tHead.rows[0].cells];
+const {rows, clusters, page} = JSON.parse($("data").textContent), words = new Intl.Collator("en", {numeric: true});
+const number = text => parseFloat(String(text).replace(/^>99.9/, "99.95").replace(/^</, ""));
+let most = page;
+function show() {
+  const cluster = $("cluster").value, part = $("find").value.toLowerCase();
+  const kept = rows.filter(row => (cluster === "" || row[1] == cluster) && (row[0] + " " + row[4]).toLowerCase().includes(part));
+  body.replaceChildren();
+  for (const row of kept.slice(0, most)) {
+    const line = body.insertRow();
+    row.forEach((entry, j) => {
+      const cell = line.insertCell();
+      cell.className = heads[j].className;
+      if (j === 1) cell.innerHTML = clusters[entry] ?? "none"; else cell.textContent = entry;
+    });
+  }
+  $("count").textContent = `Showing ${body.rows.length.toLocaleString("en")} of ${kept.length.toLocaleString("en")}.`;
+  $("more").hidden = kept.length <= most;
+}
+heads.forEach((head, j) => {
+  const button = document.createElement("button");
+  button.append(...head.childNodes);
+  head.append(button);
+  button.onclick = () => {
+    const sign = head.getAttribute("aria-sort") === "ascending" ? -1 : 1;
+    heads.forEach(other => other.removeAttribute("aria-sort"));
+    head.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
+    const order = j === 0 || j === 4 ? words.compare : (a, b) => number(a) - number(b);
+    rows.sort((a, b) => (a[j] === "") - (b[j] === "") || sign * order(a[j], b[j]) || 0);
+    show();
+  };
+});
+$("cluster").onchange = $("find").oninput = () => { most = page; show(); };
+$("more").onclick = () => { most *= 2; show(); };
+$("controls").hidden = false;
+show();
+"""
 _PAGE = """<!doctype html>
+{% macro table(frame, id) %}
+{% set names = frame.columns.tolist() %}
+<div class="wide" tabindex="0"><table{% if id %} id="{{ id }}"{% endif %}>
+<thead><tr>{% for name in names %}<th scope="col"{% if name in words %} class="words"{% endif %}>{{ name }}</th>{% endfor %}</tr></thead>
+<tbody>
+{% for row in frame.itertuples(index=False, name=None) %}
+<tr>{% for entry in row %}{% set name = names[loop.index0] %}
+<td{% if name in words %} class="words{{ ' long' if not id and entry|string|length > 32 }}"{% endif %}>
+{{- clusters.get(entry, entry) if name in ("cluster", "runner-up") else entry }}</td>
+{%- endfor %}</tr>
+{% endfor %}
+</tbody></table></div>
+{% endmacro %}
 <html lang="en">
 <head>
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+<meta http-equiv="Content-Security-Policy"
+  content="default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'sha256-{{ digest }}'">
 <link rel="icon" href="data:,">
 <title>{{ title or headline }}</title>
 <style>
@@ -89,204 +159,308 @@ body { font: 16px/1.5 system-ui, sans-serif; color: #1d1d1f; background: white; 
   margin: 0 auto; padding: 1rem; overflow-wrap: break-word; }
 h1 { font-size: 1.8rem; line-height: 1.2; margin: 1rem 0 .5rem; }
 h2 { font-size: 1.2rem; margin: 2.2rem 0 .4rem; padding-top: .8rem; border-top: 1px solid #ddd; }
-.portrait { margin: .4rem 0; }
-nav { margin-top: 1rem; }
-ul { padding-left: 1.2rem; }
+.portrait { margin: .6rem 0; padding-left: .7rem; border-left: .45rem solid; }
+ul { padding-left: 1.2rem; } li { margin: .25rem 0; }
 nav a { margin-right: .9rem; color: #0072b2; display: inline-block; }
-nav, ul, footer { font-size: .9rem; }
+nav, footer { font-size: .9rem; }
 img { max-width: 100%; height: auto; margin: .5rem 0; }
-.wide { overflow-x: auto; }
+.wide { overflow: auto; } .wide:has(#units) { max-height: 28rem; }
 table { border-collapse: collapse; font-size: .9rem; font-variant-numeric: tabular-nums; margin: .5rem 0; }
 th, td { padding: .25rem .6rem; text-align: right; vertical-align: top; border-bottom: 1px solid #e6e6e6; }
 th { border-color: #888; vertical-align: bottom; line-height: 1.25; }
 td { white-space: nowrap; }
 .words { text-align: left; }
 td.long { white-space: normal; min-width: 14rem; }
+#units { width: 100%; margin: 0; } #units th { position: sticky; top: 0; background: white; }
+#units td:first-child { white-space: normal; overflow-wrap: anywhere; min-width: 5.5rem; }
+th button { all: unset; cursor: pointer; color: #0072b2; white-space: nowrap; } th button:focus-visible { outline: auto; }
+th button::after { content: "↕"; } [aria-sort=ascending] button::after { content: "↑"; }
+[aria-sort=descending] button::after { content: "↓"; }
+select, input, #more { font: inherit; max-width: 100%; margin: .15rem .5rem .15rem 0; }
 i { display: inline-block; width: .75em; height: .75em; margin-right: .4em; border-radius: 2px; }
 summary { cursor: pointer; color: #0072b2; }
 footer { margin: 2.5rem 0 1rem; color: #666; }
 @media (max-width: 30rem) {
   body { padding: .6rem; font-size: 15px; } h1 { font-size: 1.4rem; }
-  nav, table { font-size: .78rem; } th, td { padding: .25rem .3rem; }
+  td .name { display: none; } nav, table { font-size: .78rem; } th, td { padding: .25rem .25rem; }
 }
-@media print { nav { display: none; } img, tr { break-inside: avoid; } i { print-color-adjust: exact; } }
+@media print {
+  nav, #controls { display: none; } img, figure, tr { break-inside: avoid; } * { print-color-adjust: exact; }
+  .wide:has(#units) { max-height: none; }
+}
+{{ chart_style|safe }}
 </style>
 </head>
 <body>
+<header>
 <h1>{{ title or headline }}</h1>
-{% if title %}<p><strong>{{ headline }}.</strong></p>{% endif %}
-{% for portrait in portraits %}<p class="portrait"><i style="background: {{ colours[loop.index0] }}"></i>{{ portrait }}</p>{% endfor %}
+<p>{% if title %}<strong>{{ headline }}.</strong> {% endif %}A cluster is a group of units whose {{ what }} are alike.</p>
+{% for name, words in portraits %}
+<p class="portrait" style="border-color: {{ colours[loop.index0] }}"><strong>{{ name }}</strong> {{ words }}</p>
+{% endfor %}
+<p><strong>How sure is this?</strong></p>
+<ul>{% for line in doubts %}<li>{{ line }}</li>{% endfor %}</ul>
+</header>
 <nav>{% for section in sections %}<a href="#part-{{ loop.index }}">{{ section.title }}</a> {% endfor %}</nav>
-<ul>{% for line in lines %}<li>{{ line }}</li>{% endfor %}</ul>
 {% for section in sections %}
 <section id="part-{{ loop.index }}">
 <h2>{{ section.title }}</h2>
-{% if section.text %}<p>{{ section.text }}</p>{% endif %}
-{% if section.image %}<img src="{{ section.source }}" width="{{ section.width }}" alt="{{ section.alt }}">{% endif %}
-{% if section.table is not none %}
-{% set names = section.table.columns.tolist() %}
+{% for paragraph in section.paragraphs %}<p>{{ paragraph }}</p>{% endfor %}
+{% if section.keyed and colours|length > 1 %}{{ legend }}{% endif %}
+{{ section.picture(heads) }}
+{% if section is sameas listing %}
+<p id="controls" hidden><select id="cluster" aria-label="Cluster"><option value="">All clusters</option>
+{% for name in options %}<option value="{{ loop.index0 }}">{{ name }}</option>{% endfor %}</select>
+<input id="find" type="search" placeholder="Find a unit or a note" aria-label="Find a unit or a note"></p>
+{{ table(section.table.head(data.page), "units") }}
+<p><span id="count" role="status">Showing {{ [data.page, data.rows|length]|min }} of {{ data.rows|length }}.</span>
+<button id="more" hidden>Show more</button></p>
+{% elif section.table is not none %}
 {% if section.folded %}<details><summary>Show the table</summary>{% endif %}
-<div class="wide" tabindex="0"><table>
-<thead><tr>{% for name in names %}<th scope="col"{% if name in words %} class="words"{% endif %}>{{ name }}</th>{% endfor %}</tr></thead>
-<tbody>
-{% for row in section.table.itertuples(index=False, name=None) %}
-<tr>{% for entry in row %}{% set name = names[loop.index0] %}
-<td{% if name in words %} class="words{{ ' long' if entry|string|length > 32 }}"{% endif %}>
-{%- if name in ("cluster", "runner-up") and entry != "none" %}<i style="background: {{ colours[entry] }}"></i>{% endif %}{{ entry }}</td>
-{%- endfor %}</tr>
-{% endfor %}
-</tbody></table></div>
+{{ table(section.table, "") }}
 {% if section.folded %}</details>{% endif %}
 {% endif %}
 </section>
 {% endfor %}
 <footer>Made with mixlit {{ version }}, after R. Emilion, “Classification et mélanges de processus” (2002).</footer>
+{% if listing %}
+<script type="application/json" id="data">{{ data|tojson }}</script>
+<script>{{ script|safe }}</script>
+{% endif %}
 </body>
 </html>
 """
-_WORDS = ("cluster", "runner-up", "unit", "typical units", "has more of", "largest shares")
+_WORDS = ("cluster", "runner-up", "unit", "note", "typical units", "has more of", "largest shares")
 
 # %% ../../nbs/src/report.ipynb #91149528
-MOST_UNITS = 2000
+MOST_UNITS, FIRST_UNITS = 200_000, 500
 
 
 def _names(units: pd.Index) -> list[str]:
     return [short(unit, 200) for unit in units]
 
 
-def _clusters(result: Result) -> Section:
-    parts = strips(result)
-    caption = " ".join(dict.fromkeys(part.caption for part in parts))
-    image = to_png(plot_strips(result, parts, Figure()))
-    return Section(
-        "The clusters",
-        f"{caption} {basis(result)}",
-        image,
-        f"{headline(result)}. {caption}",
-        printed_table(result).reset_index(),
-    )
-
-
-def _selection(model: ProcessMixture) -> Iterator[Section]:
-    if (table := model.selection_) is not None:
-        text = f"{choice_in_words(model)} Each criterion is drawn as its shortfall from its own best value."
-        image = to_png(plot_selection(table, model.n_components_, Figure()))
-        alt = f"The criteria for K from {table.index.min()} to {table.index.max()}; K = {model.n_components_} is marked."
-        figures = table.rename(columns=CRITERION_NAMES | {"log_likelihood": "log-likelihood"}).map(
-            "{:,.1f}".format
-        )
-        yield Section("How many clusters", text, image, alt, figures.reset_index(), folded=True)
-
-
-def _differences(result: Result) -> Section:
-    text = (
-        "The intervals or categories that best tell the clusters apart, the most telling first."
-        ' Each dot is a share of one cluster\'s readings: of them all or, where it says "among", of those alone.'
-    )
-    alt = "The most telling intervals or categories, with each cluster's share of them."
-    image = to_png(
-        plot_differences(result, differences(result.model, cluster_cells(result)), figure=Figure())
-    )
-    return Section("Where they differ", text + f" {basis(result)}" * (not result.has_units), image, alt)
+def _probability(value: float) -> str:
+    """A percentage that is not rounded up to the bound for borderline units."""
+    return f"{np.floor(1000 * value) / 1000:.1%}" if SURE - 0.01 < value < SURE else percent(value)
 
 
 def _typical(result: Result) -> Section:
-    best, image = typical(result.scores, 3), b""
-    names = pd.Series(_names(best.index), best["cluster"]).groupby("cluster").agg(", ".join)
+    best, figure = typical(result.scores, 3), None
+    names = pd.Series(_names(best.index), best["cluster"], dtype=object).groupby("cluster").agg(", ".join)
     if result.readings is not None and len(best):
-        rows = result.labels.index.get_indexer(best.drop_duplicates("cluster").index[:12])
-        image = to_png(plot_readings(result, rows, Figure()))
-    text = "The units that suit their cluster best."
-    alt = "The readings of the most typical unit of each cluster, in order."
-    return Section("Typical units", text, image, alt, names.rename("typical units").reset_index())
+        figure = [
+            readings_strip(
+                result, result.labels.index.get_indexer(best.drop_duplicates("cluster").index[:12])
+            )
+        ]
+    return Section(
+        "Typical units",
+        "The table names the units that suit their cluster best.",
+        figure,
+        table=names.rename("typical units").reset_index(),
+    )
+
+
+def _differences(result: Result) -> Section:
+    model, tree = result.model, Tree.of(result.model.partitions_)
+    rows, clusters = differences(model, cluster_cells(result)), list(range(model.n_components_))
+    angles = np.arcsin(
+        np.sqrt(rows[clusters].clip(upper=1))
+    )  # A cut may separate by the spread of its shares alone.
+    visible = angles.max(axis=1) - angles.min(axis=1) >= 0.05
+    rows = (rows[visible] if visible.any() else rows).head(8)
+    names = [", ".join(filter(None, question(model, tree, edge))) for edge in rows.index]
+    caption = "What best tells the clusters apart, the most telling first. Each figure is a share of one cluster's readings."
+    caption += ' Where a row says "among", it is a share of those readings alone.' * any(
+        ", among " in name for name in names
+    )
+    if any(is_derived(model.partitions_[j]) for j in tree.variable[tree.node[rows.index]]):
+        caption += " A sum or difference of variables is taken after each is put on a standard normal scale."
+    table = Shaded.by_row(
+        rows[clusters].set_axis([re.sub("(?<=[<≥]) ", "\N{NO-BREAK SPACE}", name) for name in names])
+    )
+    return Section("Where they differ", basis(result) * (not result.has_units), [Strip(caption, table=table)])
+
+
+def _transitions(result: Result) -> Section:
+    counts = transition_counts(result.labels, result.model.n_components_, unit_times(result.labels.index))
+    caption = (
+        "After a date in the cluster of a row, how often the next is in the cluster of each column."
+        " If time did not matter, every row would look like the last."
+    )
+    return Section("From one date to the next", (), [Strip(caption, table=transition_table(counts))])
 
 
 def _listing(title: str, text: str, scores: pd.DataFrame, more: dict[str, pd.Series]) -> Section:
-    columns = {"cluster": scores["cluster"], "probability": scores["probability"].map(percent)} | more
-    table = pd.DataFrame(
-        {"unit": _names(scores.index)} | {name: list(column) for name, column in columns.items()}
-    )
-    first = " The first ten are listed." * (len(table) > 10)
-    return Section(title, text + first, table=table.head(10) if len(table) else None)
+    columns = {name: list(column[:10]) for name, column in ({"cluster": scores["cluster"]} | more).items()}
+    table = pd.DataFrame({"unit": _names(scores.index[:10])} | columns)
+    return Section(title, text + " The first ten are listed." * (len(scores) > 10), table=table)
 
 
-def _doubts(result: Result) -> Iterator[Section]:
-    if result.model.n_components_ > 1:
-        close = borderline(result.scores, None)
-        text = f"{counted(len(close), 'unit')} between clusters, with a probability under 90%, the least certain first."
-        text = text if len(close) else "No unit lies between clusters."
-        yield _listing("Borderline units", text, close, {"runner-up": close["runner_up"]})
-    odd = outliers(result.scores, None)
-    text = (
-        f"{counted(len(odd), 'unit')} too unusual for any cluster. Surprise is in standard deviations."
-        " A remote unit has its readings where the rest of its cluster has next to none."
-    )
-    more = {
-        "surprise": odd["surprise"].map("{:.1f}".format),
-        "remote": odd["remote"].map({True: "yes", False: "no"}),
-    }
-    yield _listing("Outliers", text if len(odd) else "No unit is far more unusual than the rest.", odd, more)
-    table = fit_table(result.model, result.histograms, result.labels.to_numpy())
-    text = "Real units against units simulated from the model. Where they part, the model misses something."
-    image = to_png(plot_check(result, table, Figure()))
-    yield Section("Does the model fit?", text, image, check_in_words(table, result.scores))
-
-
-def _transitions(result: Result) -> Iterator[Section]:
-    if result.model.n_components_ > 1 and Calendar.of(units := result.labels.index):
-        text = "Which cluster follows which. If time did not matter, every row would look like the last."
-        image = to_png(
-            plot_transitions(transition_counts(result.labels, result.model.n_components_, unit_times(units)))
+def _odd_units(result: Result) -> Iterator[Section]:
+    if len(odd := outliers(result.scores, None)):
+        text = f"{counted(len(odd), 'unit')} too unusual for any cluster, each with the cluster that suits it least badly."
+        text += " A remote unit has its readings where the rest of its cluster has next to none." * bool(
+            odd["remote"].any()
         )
-        yield Section(
-            "From one date to the next", text, image, "The share of steps from each cluster to each."
+        more = {
+            "surprise": odd["surprise"].map("{:.1f}".format),
+            "remote": odd["remote"].map({True: "yes", False: "no"}),
+        }
+        yield _listing("Outliers", text, odd, more)
+    if len(close := borderline(result.scores, None)):
+        text = f"{counted(len(close), 'unit')} between clusters, with a probability under 90%, the least certain first."
+        yield _listing(
+            "Borderline units",
+            text,
+            close,
+            {"probability": close["probability"].map(_probability), "runner-up": close["runner_up"]},
         )
 
 
 def _assignments(result: Result) -> Section:
-    labels, proba = result.labels.iloc[:MOST_UNITS], result.proba.iloc[:MOST_UNITS].max(axis=1)
-    table = pd.DataFrame(
-        {
-            "unit": _names(labels.index),
-            "cluster": labels.astype(object).mask(labels < 0, "none").to_numpy(),
-            "probability": map(percent, proba),
-        }
+    scores = result.scores.reset_index(drop=True)
+    notes = pd.Series(np.where(scores["cluster"] < 0, "no readings", ""), dtype=object)
+    notes[borderline(scores, None).index] = "borderline"
+    notes[outliers(scores, None).index] = "outlier"
+    scores = scores.iloc[:MOST_UNITS]
+    columns = {
+        "unit": _names(result.labels.index[:MOST_UNITS]),
+        "cluster": scores["cluster"],
+        "probability": scores["probability"].map(_probability),
+        "surprise": ["" if np.isnan(x) else f"{x + 0.0:.1f}" for x in scores["surprise"].round(1)],
+        "note": notes[:MOST_UNITS],
+    }
+    text = (
+        "The probability is that of the unit's cluster. Surprise is how unusual the unit is there, in standard deviations:"
+        " near 0 or below is ordinary. Choose a heading to sort by it."
     )
-    text = f"The first {MOST_UNITS:,} units of {len(result.labels):,}." * (len(result.labels) > MOST_UNITS)
-    return Section("The cluster of each unit", text, table=table, folded=True)
+    text += f" These are the first {MOST_UNITS:,} units of {len(notes):,}." * (len(notes) > MOST_UNITS)
+    return Section("Every unit", text, table=pd.DataFrame(columns))
 
 
-def sections(result: Result) -> Iterator[Section]:
-    """The sections that apply to a `Clustering`."""
-    yield _clusters(result)
-    if result.has_units:
-        yield _typical(result)
-    if result.model.n_components_ > 1:
+def _is_composition(result: Result) -> bool:
+    return len(result.model.partitions_) == 1 and not margins(result)[0].ordered
+
+
+def _clusters(result: Result) -> Section:
+    is_exact = result.has_units and (result._source is not None or _is_composition(result))
+    table = None if _is_composition(result) else printed_table(result).reset_index()
+    return Section(
+        "The clusters", basis(result) * (not is_exact), strips(result), table=table, keyed=table is not None
+    )
+
+
+def _findings(result: Result) -> Iterator[Section]:
+    several, placed = result.model.n_components_ > 1, cluster_sizes(result).sum() * result.has_units
+    if placed > 2:
+        yield Section("A map of the units", (), [map_strip(result)], keyed=True)
+    if placed and _is_composition(result):
+        yield Section("What each unit holds", (), [samples_strip(result)], keyed=True)
+    if several and not _is_composition(result):
         yield _differences(result)
-    yield from _selection(result.model)
-    if result.has_units:
-        yield from _transitions(result)
-        yield from _doubts(result)
-    given = [choice_in_words(result.model)] * (result.model.selection_ is None)
-    yield Section("How it was fitted", " ".join([*given, *fit_in_words(result.model)]))
-    if result.has_units:
-        yield _assignments(result)
+    if several and placed and Calendar.of(result.labels.index):
+        yield _transitions(result)
+    if placed:
+        yield _typical(result)
+        yield from _odd_units(result)
+
+# %% ../../nbs/src/report.ipynb #a11d0c25
+STABLE = 0.75
+REFIT_BUDGET, MOST_REFITS, FEWEST_REFITS = 1_000_000, 10, 5
+
+
+def _stability(result: Result) -> tuple[str, Section] | None:
+    """A sentence for the findings, and a section, if the model was fitted to these units and refits are cheap."""
+    k = result.model.n_components_
+    if (
+        not result.has_units
+        or result._applied
+        or k == 1
+        or (placed := cluster_sizes(result).sum()) < max(10, 2 * k)
+    ):
+        return None
+    n = min(MOST_REFITS, int(REFIT_BUDGET // (placed * result.histograms.shape[1] * k)))
+    title = "Would other units give the same clusters?"
+    if n < FEWEST_REFITS:
+        return "", Section(
+            title,
+            "This takes many refits, too slow here for a report. In Python, result.bootstrap() answers it.",
+        )
+    proba = result.proba.fillna(1 / k).to_numpy()
+    stability = bootstrap(result.model, result.histograms, proba, None, n, 0).clusters["resampling"].round(2)
+    weak = stability.index[stability < STABLE]
+    sentence = f"In {n} refits to resampled units, every cluster came back with largely the same members (an overlap of {stability.min():.0%} or more)."
+    if len(weak):
+        which = "every cluster" if len(weak) == k else f"cluster{'s' * (len(weak) > 1)} {joined(weak)}"
+        sentence = f"In {n} refits to resampled units, {which} changed much, so do not rely on {'its' if len(weak) in (1, k) else 'their'} exact members."
+    text = (
+        f"The model was fitted again to {n} random resamples of the units. Stability is the overlap of a cluster with its match in a"
+        f" refit (the units in both, over the units in either), on average. Below {STABLE:.0%}, its members are in doubt."
+    )
+    table = pd.DataFrame({"cluster": range(k), "stability": stability.map("{:.0%}".format)})
+    return sentence, Section(title, text, table=table)
+
+
+def _diagnostics(result: Result) -> Iterator[Section]:
+    if sweep_labels(result) is not None:
+        yield Section("With fewer or more clusters", (), [splits_strip(result)], keyed=True)
+    if (table := result.model.selection_) is not None:
+        figures = table.rename(columns=CRITERION_NAMES | {"log_likelihood": "log-likelihood"})
+        figures = figures.map(lambda x: "" if np.isnan(x) else f"{x:,.{1 + (abs(x) < 10)}f}").reset_index()
+        strip = selection_strip(table, result.model.n_components_)
+        yield Section(
+            "How many clusters", choice_in_words(result.model)[1], [strip], table=figures, folded=True
+        )
+    if result.has_units and cluster_sizes(result).any():
+        yield Section("Does the model fit?", " ".join(check_in_words(result)), [check_strip(result)])
+    yield Section("How it was read and fitted", method_in_words(result))
 
 
 def render_report(result: Result, title: str | None = None, more: Sequence[Section] = ()) -> str:
     """The findings of a `Clustering`, as one HTML page that needs nothing else. `more` follow the clusters."""
-    with plt.ioff():
-        found = list(sections(result))
-    found[1:1] = more
-    colours = list(result.colors)
+    listing, stability, doubts = (
+        _assignments(result) if result.has_units else None,
+        _stability(result),
+        doubts_in_words(result),
+    )
+    found = [
+        _clusters(result),
+        *more,
+        *_findings(result),
+        listing,
+        stability and stability[1],
+        *_diagnostics(result),
+    ]
+    doubts[1:1] = [stability[0]] if stability and stability[0] else []
+    legend, colours, named = (
+        cluster_legend(result),
+        list(result.colors),
+        Markup('{}<span class="name">: {}</span>'),
+    )
+    clusters = [
+        swatch(colour, named.format(k, short(name, 40)))
+        for k, (name, colour) in enumerate(zip(result.names, colours, strict=True))
+    ]
+    rows = [] if listing is None or listing.table is None else listing.table.to_numpy(object).tolist()
     return TEMPLATES.from_string(_PAGE).render(
         headline=headline(result),
         title=title,
+        what="shares of the categories" if _is_composition(result) else "distributions",
         portraits=portraits(result),
-        lines=data_in_words(result)
-        + ["The fit did not converge: see how it was fitted."] * (not result.model.converged_),
-        sections=found,
+        doubts=doubts,
+        sections=list(filter(None, found)),
+        listing=listing,
+        data={"rows": rows, "clusters": clusters, "page": FIRST_UNITS},
         colours=colours,
+        clusters=dict(enumerate(clusters)) | {-1: "none"},
+        heads=clusters if len(colours) <= 4 else list(map(swatch, colours, range(len(colours)))),
+        legend=legend_html(legend),
+        options=list(legend),
         words=_WORDS,
+        chart_style=CHART_STYLE,
+        script=_SCRIPT,
+        digest=b64encode(sha256(_SCRIPT.encode()).digest()).decode(),
         version=__version__,
     )

@@ -14,19 +14,20 @@ import matplotlib as mpl
 import matplotlib.pyplot as plt
 from matplotlib.artist import getp
 from matplotlib.axis import Axis
-from matplotlib.colors import to_rgba
+from matplotlib.colors import LinearSegmentedColormap, to_rgba
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.rcsetup import cycler
 from matplotlib.text import Text
 from matplotlib.ticker import LogFormatter, LogitFormatter
 
-from .colours import PALETTE
+from .colours import BLUES, PALETTE
 
 # %% auto #0
-__all__ = ['STYLE', 'Arguments', 'styled', 'sized', 'to_png']
+__all__ = ['SHADES', 'STYLE', 'Arguments', 'styled', 'sized', 'to_png']
 
 # %% ../../nbs/src/style.ipynb #e2b7d120
+SHADES = LinearSegmentedColormap.from_list("shades", BLUES)
 STYLE: dict = {
     "axes.prop_cycle": cycler(color=PALETTE),
     "axes.edgecolor": "0.35",

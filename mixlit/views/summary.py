@@ -18,14 +18,15 @@ from ..data.histograms import Histograms
 from ..data.partitions import Categories, Grid, Partition
 from ..estimators.mixture import ProcessMixture
 from ..fitting.sample import fingerprints
-from ..fitting.selection import SEPARATIONS, verdict
+from ..fitting.selection import CRITERION_NAMES, SEPARATIONS, dissent, verdict
 from ..insights.clusters import divided, is_derived
-from .margins import Margin, Result, cluster_sizes, margins, most_telling
+from ..insights.units import SURE, borderline, outliers
+from .margins import Margin, Result, cluster_sizes, fit_check, margins, most_telling
 
 # %% auto #0
-__all__ = ['LEVELS', 'TEMPLATES', 'numbers', 'percent', 'short', 'last_name', 'counted', 'cluster_table', 'printed_table',
-           'portraits', 'headline', 'choice_in_words', 'fit_in_words', 'basis', 'data_in_words', 'summary_lines',
-           'check_in_words', 'summary_text', 'summary_html']
+__all__ = ['LEVELS', 'TEMPLATES', 'numbers', 'percent', 'short', 'last_name', 'joined', 'counted', 'cluster_table',
+           'printed_table', 'portraits', 'cluster_legend', 'headline', 'choice_in_words', 'fit_in_words', 'basis',
+           'check_in_words', 'doubts_in_words', 'method_in_words', 'summary_text', 'summary_html']
 
 # %% ../../nbs/src/summary.ipynb #abd9c6cd
 def numbers(values: Iterable[float]) -> list[str]:
@@ -62,6 +63,12 @@ def last_name(label: str, width: int = 32) -> str:
     ranks = [re.sub(r"^\w__", "", rank.strip()) for rank in re.split("[;|]", label)]
     is_lineage = "__" in label or len(ranks) > 2
     return short(next((rank for rank in ranks[::-1] if rank.strip("_") and is_lineage), label), width)
+
+
+def joined(words: Iterable[object], last: str = "and") -> str:
+    """A list as it is written in a sentence."""
+    texts = list(map(str, words))
+    return f" {last} ".join(filter(None, [", ".join(texts[:-1]), *texts[-1:]]))
 
 
 def counted(n: int, noun: str) -> str:
@@ -101,7 +108,11 @@ def _category_column(margin: Margin) -> pd.DataFrame:
     (title, best), labels = _leading(margin), margin.cells.labels
     rows = zip(best, margin.shares, strict=True)
     return pd.DataFrame(
-        {title: [", ".join(f"{short(labels[j], 28)} {percent(row[j])}" for j in own) for own, row in rows]}
+        {
+            title: [
+                ", ".join(f"{last_name(labels[j], 28)} {percent(row[j])}" for j in own) for own, row in rows
+            ]
+        }
     )
 
 
@@ -151,40 +162,76 @@ def printed_table(result: Result) -> pd.DataFrame:
     return _side_by_side(units | {"of all units": list(map(percent, divided(sizes, sizes.sum())))}, tables)
 
 # %% ../../nbs/src/summary.ipynb #4c1cdc06
-def _in_words(margin: Margin) -> list[str]:
-    """A sentence for each cluster."""
-    if not margin.ordered:
-        (title, best), labels, overall = _leading(margin), margin.cells.labels, margin.pool(margin.shares)
-        more, sentences = title == "has more of", []
-        for own, row in zip(best, margin.shares, strict=True):
-            parts = [
-                f"{short(labels[j], 40)} ({percent(row[j])}{f', against {percent(overall[j])} overall' * more})"
-                for j in own
-            ]
-            opening = "It has more than average of" if more else "Its largest shares are of"
-            sentences.append(f"{opening} {', '.join(parts)}." * bool(own))
-        return sentences
-    values, text, sentences = _ordered_columns(margin)[0], _ordered_text(margin), []
-    for k, row in text.iterrows():
-        sentence = f"Its median '{short(margin.cells.name)}' is {row['median']}"
-        for name, lead in (("median", ""), ("99th pct", f", and its 99th percentile is {row['99th pct']}")):
-            others = values[name].drop(k).dropna()
-            ranks = {"highest": (values[name][k] > others).all(), "lowest": (values[name][k] < others).all()}
-            sentence += lead + "".join(
-                f" (the {word})" for word, holds in ranks.items() if holds and len(others)
-            )
-        sentences.append(f"{sentence}." * bool(row["median"]))
+def _categories_in_words(margin: Margin) -> list[str]:
+    (title, best), labels, overall = _leading(margin), margin.cells.labels, margin.pool(margin.shares)
+    more, sentences = title == "has more of", []
+    for own, row in zip(best, margin.shares, strict=True):
+        parts = [
+            f"{last_name(labels[j], 40)} ({percent(row[j])}{f', against {percent(overall[j])} overall' * more})"
+            for j in own
+        ]
+        opening = "It has above-average shares of" if more else "Its largest shares are of"
+        sentences.append(f"{opening} {joined(parts)}." * bool(own))
     return sentences
 
 
-def portraits(result: Result) -> list[str]:
-    """Each cluster's size, and what sets it apart in the two most telling variables."""
-    sizes, said = cluster_sizes(result), map(_in_words, most_telling(margins(result), 2))
-    amounts = [
-        counted(size, "unit") if result.has_units else f"{percent(size)} of the units" for size in sizes
+def _rank(values: pd.Series, text: pd.Series, k: int) -> str:
+    """Whether a cluster's value is visibly the highest or the lowest."""
+    others = values.drop(k).dropna()
+    if others.empty or (text.drop(k) == text[k]).any():
+        return ""
+    return " (the highest)" * bool((values[k] > others).all()) + " (the lowest)" * bool(
+        (values[k] < others).all()
+    )
+
+
+def _ordered_in_words(margin: Margin, alone: bool) -> list[str]:
+    values, text, sentences = _ordered_columns(margin)[0], _ordered_text(margin), []
+    name = f" '{short(margin.cells.name)}'" * (not margin.axis.headers)
+    for k, row in enumerate(text.to_dict("records")):
+        said = {str(column): row[column] + _rank(values[column], text[column], k) for column in values}
+        if tied := next((str(column) for column in text if str(column).startswith("at ")), None):
+            sentence = f"{row[tied]} of its{name} readings are {tied}"
+            sentence += f", and the median of the rest is {said['median of rest']}" * bool(
+                row["median of rest"]
+            )
+        else:
+            sentence = f"Its median{name} is {said['median']}, with the middle 80% from {row['10th pct']} to {row['90th pct']}"
+            sentence += f"; the top 1% starts at {said['99th pct']}" * alone
+        missing = f" {row.get('missing')} of its{name} readings are missing." * (
+            row.get("missing", "") not in ("", "0%")
+        )
+        sentences.append((f"{sentence}." * bool(row["median"]) + missing).strip())
+    return sentences
+
+
+def portraits(result: Result) -> list[tuple[str, str]]:
+    """For each cluster, its number and name; then its size, and two variables: those of its name, or in which it stands out."""
+    found, sizes, said = margins(result), cluster_sizes(result), []
+    words = [_ordered_in_words(m, len(found) == 1) if m.ordered else _categories_in_words(m) for m in found]
+    contrasts = np.array([(margin.contrasts**2).sum(axis=1) for margin in found])
+    for k, (name, size) in enumerate(zip(result.names, sizes, strict=True)):
+        share = percent(size / (sizes.sum() or 1))
+        amount = f"{counted(size, 'unit')} ({share})." if result.has_units else f"{share} of the units."
+        named = [f"{short(margin.cells.name, 24)}," in f"{name}," for margin in found]
+        telling = np.sort(np.lexsort((-contrasts[:, k], np.logical_not(named)))[:2])
+        said.append(
+            (
+                f"Cluster {k}, {short(name, 80)}:",
+                " ".join(filter(None, [amount, *(words[j][k] for j in telling)])),
+            )
+        )
+    return said
+
+
+def cluster_legend(result: Result) -> dict[str, str]:
+    """Each cluster's number, name and size, and its colour."""
+    sizes = [counted(size, "unit") if result.has_units else percent(size) for size in cluster_sizes(result)]
+    names = [
+        f"{k}: {short(name, 40)} ({size})"
+        for k, (name, size) in enumerate(zip(result.names, sizes, strict=True))
     ]
-    openings = [f"Cluster {k} has {amount}." for k, amount in enumerate(amounts)]
-    return [" ".join(filter(None, sentences)) for sentences in zip(openings, *said, strict=True)]
+    return dict(zip(names, result.colors, strict=True))
 
 # %% ../../nbs/src/summary.ipynb #1d519348
 def headline(result: Result) -> str:
@@ -231,13 +278,18 @@ def _meaning(result: Result) -> str:
     return f"{unit}, read as {result.model.kind_}: {cells}.{blends * bool(n_blends)}"
 
 
-def choice_in_words(model: ProcessMixture) -> str:
-    """How the number of clusters was chosen, and how clear the choice was."""
+def choice_in_words(model: ProcessMixture) -> tuple[str, str]:
+    """How clear the number of clusters is, in plain words; and the sentences that name the criteria."""
     k, table, separation = model.n_components_, model.selection_, model.separation_
     if table is None or model.criterion not in table or len(table) < 2 or k not in table.index:
-        how = f"K = {k} was {'chosen from the data' if model.n_components == 'auto' else 'given'}."
-        return f"{how} {SEPARATIONS[separation]}" if separation else how
-    return verdict(k, table, model.criterion, separation)
+        how = f"The number of clusters, K = {k}, was {'chosen from the data' if model.n_components == 'auto' else 'given'}."
+        return f"{how} {SEPARATIONS[separation]}" if separation else how, ""
+    plain, technical = [f"The number of clusters, K = {k}, was chosen from the data."], list[str]()
+    for sentence in re.split(r"(?<=\.) ", verdict(k, table, model.criterion, separation)):
+        (technical if any(name in sentence for name in CRITERION_NAMES.values()) else plain).append(sentence)
+    if others := sorted(set(dissent(table, k, model.criterion).values())):
+        plain.append(f"Other ways of choosing K would give {joined(others, 'or')}.")
+    return " ".join(plain), " ".join(technical)
 
 
 def fit_in_words(model: ProcessMixture) -> Iterator[str]:
@@ -302,42 +354,84 @@ def basis(result: Result) -> str:
     )
 
 
-def data_in_words(result: Result) -> list[str]:
-    """Sentences on how the input was read, and on what is odd in it."""
-    odd = [*_losses(result.histograms), *_copies(result.histograms)] if result.has_units else []
-    return [_meaning(result), *result.notes, *odd]
-
-
-def summary_lines(result: Result) -> list[str]:
-    """All the sentences that come before the table."""
-    return [*data_in_words(result), choice_in_words(result.model), *fit_in_words(result.model), basis(result)]
-
-
-def check_in_words(table: pd.DataFrame, scores: pd.DataFrame) -> str:
-    """A verdict on the fit, from `fit_table` and the units' scores."""
-    data, made, surprises = table.dropna()["data"], table.dropna()["model"], scores["surprise"].dropna()
-    inside = data["median"].between(made["low"], made["high"]).mean()
-    if len(surprises) < 20:
-        return "There are too few units to judge the fit."
+def check_in_words(result: Result) -> tuple[str, str]:
+    """A verdict on the fit, and the figures that it rests on."""
+    if len(surprises := result.scores["surprise"].dropna()) < 20:
+        return "There are too few units to judge whether the model fits.", ""
+    table = fit_check(result).dropna()
+    inside = table["data"]["median"].between(table["model"]["low"], table["model"]["high"]).mean()
     centre, spread = surprises.median(), median_abs_deviation(surprises, scale="normal")
     if inside < 0.9 or centre > 2:
-        verdict = "The model fits poorly: real units differ from simulated ones."
+        verdict = "The model fits poorly: real units differ from those that it simulates, so take its probabilities as rough."
     elif spread > 1.5 or abs(centre) > 1:
-        verdict = "The model fits the cells, but not how units vary as a whole."
+        verdict = "The model fits the clusters' shapes, but not how far single units stray from them, so take its probabilities as rough."
     elif (n_odd := int((surprises > 4).sum())) > len(surprises) / 50:
         verdict = f"The model fits most units, but not the {n_odd:,} with a surprise above 4."
     else:
-        verdict = "The model fits well."
-    return (
-        f"{verdict} The median real unit lies in the model's band in {percent(inside)} of the cells."
-        f" Surprises centre on {centre:.1f} with a spread of {spread:.1f}; the model expects 0 and 1."
+        verdict = "The model fits well: units simulated from it resemble the real ones."
+    return verdict, (
+        f"The median real unit lies in the model's band in {percent(inside)} of the cells."
+        f" Surprises centre on {round(centre, 1) + 0.0} with a spread of {spread:.1f}; the model expects 0 and 1."
     )
+
+
+def _units_in_words(result: Result) -> str:
+    scores, placed = result.scores, int(cluster_sizes(result).sum())
+    sure, between, odd = (
+        int((scores["probability"] >= SURE).sum()),
+        borderline(scores, None),
+        outliers(scores, None),
+    )
+    words = f"The model places {sure:,} of {counted(placed, 'unit')} with a probability of {SURE:.0%} or more"
+    words += (
+        f"; {len(between):,} {'lies' if len(between) == 1 else 'lie'} between clusters. "
+        if len(between)
+        else ". "
+    )
+    names = _some([short(unit) for unit in odd.index[:3]], len(odd))
+    unusual = f"{counted(len(odd), 'unit')} {'suits' if len(odd) == 1 else 'suit'} no cluster: {names}."
+    return words * (result.model.n_components_ > 1) + (
+        unusual if len(odd) else "No unit is far more unusual than the rest."
+    )
+
+
+def doubts_in_words(result: Result) -> list[str]:
+    """How sure the clusters are, whether the model fits, and what is odd in the data."""
+    model, lines = result.model, [choice_in_words(result.model)[0]]
+    if not model.converged_ and model.algorithm != "sem":
+        lines.append("The fit did not converge, so the clusters may still move.")
+    if model.agreement_ < 0.7:
+        lines.append("Fits from other random starts found rather different clusters; the best fit is shown.")
+    if result.has_units:
+        lines += [
+            _units_in_words(result),
+            check_in_words(result)[0],
+            *_losses(result.histograms),
+            *_copies(result.histograms),
+        ]
+    return lines
+
+
+def method_in_words(result: Result) -> list[str]:
+    """How the input was read, and how the model was fitted."""
+    lines = [
+        _meaning(result),
+        *result.notes,
+        basis(result),
+        choice_in_words(result.model)[1],
+        *fit_in_words(result.model),
+    ]
+    return list(filter(None, lines))
 
 # %% ../../nbs/src/summary.ipynb #258b5670
 TEMPLATES = Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
 
 _DISPLAY = """<div class="tex2jax_ignore mathjax_ignore">
 <p><strong>{{ headline }}</strong></p>
+{% for name, words in portraits %}
+<p><span style="color: {{ colours[loop.index0] }}">■</span> <strong>{{ name }}</strong> {{ words }}</p>
+{% endfor %}
+<ul>{% for line in doubts %}<li>{{ line }}</li>{% endfor %}</ul>
 <table>
 <thead><tr><th>cluster</th>{% for name in table.columns %}<th>{{ name }}</th>{% endfor %}</tr></thead>
 <tbody>
@@ -345,18 +439,30 @@ _DISPLAY = """<div class="tex2jax_ignore mathjax_ignore">
 <tr><th>{{ row[0] }}</th>{% for entry in row[1:] %}<td>{{ entry }}</td>{% endfor %}</tr>
 {% endfor %}
 </tbody></table>
-<ul>{% for line in lines %}<li>{{ line }}</li>{% endfor %}</ul>
+<p style="font-size: 90%">{{ method|join(" ") }}</p>
 </div>"""
 
 
 def summary_text(result: Result) -> str:
     """The summary of a `Clustering`, for a terminal."""
     table = printed_table(result).reset_index().to_string(index=False)
-    return "\n".join([headline(result), *summary_lines(result), "", table])
+    parts = [
+        [headline(result)],
+        map(" ".join, portraits(result)),
+        doubts_in_words(result),
+        [table],
+        method_in_words(result),
+    ]
+    return "\n\n".join("\n".join(lines) for lines in parts)  # type: ignore[arg-type]
 
 
 def summary_html(result: Result) -> str:
     """The summary of a `Clustering`, for a notebook."""
     return TEMPLATES.from_string(_DISPLAY).render(
-        headline=headline(result), table=printed_table(result), lines=summary_lines(result)
+        headline=headline(result),
+        portraits=portraits(result),
+        colours=list(result.colors),
+        doubts=doubts_in_words(result),
+        table=printed_table(result),
+        method=method_in_words(result),
     )
