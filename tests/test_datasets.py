@@ -1,6 +1,6 @@
 from importlib.resources import files
 
-from mixlit.datasets import load_exercises, load_flights, load_solar
+from mixlit.datasets import load_exercises, load_flights, load_gut, load_solar
 
 
 def test_flights_keep_their_cancellations():
@@ -19,6 +19,12 @@ def test_solar_weeks_are_in_time_order():
 def test_each_subject_does_each_exercise_with_each_arm():
     sets = load_exercises().groupby(["exercise", "subject", "arm"]).set.nunique()
     assert sets.tolist() == [1] * 140
+
+
+def test_each_gut_sample_has_its_facts_and_its_bacteria():
+    gut = load_gut()
+    assert gut.shape == (300, 24) and gut.index.is_unique and gut.notna().all(axis=None)
+    assert gut.loc["Sample-2"].iloc[:5].tolist() == [24, "US", "obese", 139, 2864]
 
 
 def test_the_data_is_small():
