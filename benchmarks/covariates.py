@@ -1,0 +1,100 @@
+"""The level, coverage and time of `relate`, beside the analysis of hard labels.
+
+python -m benchmarks.covariates [--fits 25]
+
+Each scene is simulated and fitted many times. Each fit meets many covariates, drawn from the true clusters.
+"""
+
+import argparse
+import time
+import warnings
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy.special import softmax
+from scipy.stats import chi2_contingency, contingency
+
+import mixlit
+from benchmarks.record import record
+from mixlit.insights.covariates import Memberships, group_effects, score_test
+from mixlit.insights.resampling import align
+
+TWO, THREE = np.array([[0.7, 0.3], [0.3, 0.7]]), np.array([[0.6, 0.2, 0.2], [0.3, 0.5, 0.2], [0, 0, 1]])
+# The units, how far the clusters' laws lean apart, the true shares in each group, and the copies of each cell.
+SCENES = {
+    "apart, 30 units": (30, 1.0, TWO, 1),
+    "overlap, 40 units": (40, 0.3, TWO, 1),
+    "overlap, 300 units": (300, 0.3, TWO, 1),
+    "overlap, cells repeated": (300, 0.3, TWO, 3),
+    "overlap, separation": (200, 0.55, THREE, 1),
+}
+
+
+def draw(probabilities: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A category for each row."""
+    return rng.multinomial(1, probabilities).argmax(axis=1)
+
+
+def simulate(clusters: np.ndarray, lean: float, rng: np.random.Generator) -> np.ndarray:
+    """100 readings in 8 cells for each unit, from Dirichlet laws of total mass 40."""
+    wave = np.cos(np.pi * (np.arange(8) + 0.5) / 8 * (1 + clusters[:, None] // 2)) * (-1) ** clusters[:, None]
+    masses = rng.gamma(40 * softmax(lean * wave, axis=1))
+    return rng.multinomial(100, masses / masses.sum(axis=1, keepdims=True))
+
+
+def trial(n: int, lean: float, shares: np.ndarray, copies: int, rng: np.random.Generator) -> dict[str, float]:
+    groups, k = shares.shape
+    truth = rng.choice(k, n, p=shares.mean(axis=0))
+    model = mixlit.ProcessMixture(k, random_state=0)
+    proba = model.fit_predict_proba(counts := np.tile(simulate(truth, lean, rng), copies))
+    labels, order = proba.argmax(axis=1), align(np.eye(k)[truth], proba)
+    first = Memberships.of(model, model.histograms(counts))
+    hard = replace(first, densities=np.eye(k)[labels].T + 1e-100, refits=first.refits[:0])
+
+    found = {"wrong labels": np.mean(order[truth] != labels)}
+    unrelated = [rng.permutation(n) % groups for _ in range(100)]
+    found["level"] = np.mean([score_test(proba.T, codes)[1] < 0.05 for codes in unrelated])
+    found["level, number"] = np.mean(
+        [score_test(proba.T, unrelated[0], rng.permutation(n))[1] < 0.05 for _ in unrelated]
+    )
+    tables = (contingency.crosstab(labels, codes).count for codes in unrelated)
+    found["level, labels"] = np.mean([chi2_contingency(table, False).pvalue < 0.05 for table in tables])
+
+    effects = shares - (shares.sum(axis=0) - shares) / (groups - 1)
+    related = [draw((shares / shares.sum(axis=0)).T[truth], rng) for _ in range(6)]
+    for suffix, memberships in {"": first, ", labels": hard}.items():
+        each = [group_effects(memberships, codes) for codes in related]
+        own = {key: np.array([one[key][:, order] for one in each]) for key in each[0]}
+        found[f"coverage{suffix}"] = np.mean((own["low"] <= effects) & (effects <= own["high"]))
+        found[f"share coverage{suffix}"] = np.mean(
+            (own["share_low"] <= shares) & (shares <= own["share_high"])
+        )
+        found[f"bias{suffix}"] = own["effect"][:, 0, 0].mean() - effects[0, 0]
+    return found
+
+
+def seconds(n: int, n_covariates: int, rng: np.random.Generator) -> float:
+    """The CPU time of a first call, refits included, for five clusters; half the covariates are numbers."""
+    result = mixlit.cluster(simulate(rng.integers(5, size=n), 1.0, rng), 5, n_init=2)
+    columns = [rng.normal(size=n) if j % 2 else rng.choice(list("abcd"), n) for j in range(n_covariates)]
+    facts, start = pd.DataFrame(dict(enumerate(columns))), time.process_time()
+    result.relate(facts)
+    return time.process_time() - start
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--fits", type=int, default=25, help="the data sets of each scene")
+    fits, rng = parser.parse_args().fits, np.random.default_rng(0)
+    warnings.simplefilter("ignore")
+    rows = {
+        name: pd.DataFrame([trial(*scene, rng) for _ in range(fits)]).mean() for name, scene in SCENES.items()
+    }
+    record("covariates", pd.DataFrame(rows).T.assign(fits=fits).rename_axis("scene"))
+    times = {f"{n:,} units, {j} covariates": seconds(n, j, rng) for n, j in ((300, 5), (100_000, 50))}
+    record("covariates_time", pd.Series(times).rename_axis("work").to_frame("seconds"))
+
+
+if __name__ == "__main__":
+    main()
