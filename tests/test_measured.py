@@ -1,5 +1,6 @@
 """The book can quote what the benchmarks record, and its conclusions hold for the figures of the last run."""
 
+import nbformat
 import pandas as pd
 import pytest
 
@@ -7,6 +8,7 @@ from benchmarks import __main__ as runner
 from benchmarks import record, timing
 from mixlit.course import measured
 from mixlit.course.labels import book_folder, chapters, read_cells
+from tools import staging
 
 QUOTING = [
     path
@@ -54,3 +56,16 @@ def test_the_runner_finds_the_scripts_and_goes_on_after_a_failure(capfd):
     assert found["accuracy"] and not found["speed"] and "record" not in found
     assert runner.run({"first": ["no_such_module"], "second": ["platform"]}) == ["first"]
     assert "first: FAILED" in capfd.readouterr().out
+
+
+@pytest.mark.parametrize("printed", [False, True])
+def test_the_site_and_the_pdf_quote_in_text_and_captions(results, tmp_path, printed):
+    record.record("sizes", pd.DataFrame({"seconds": [1.64]}, ["small"]))
+    quotation = "`{measured} sizes.seconds['small']` s"
+    cells = [
+        nbformat.v4.new_markdown_cell(f"# One\n\nIt takes {quotation}."),
+        nbformat.v4.new_code_cell(f'#| fig-cap: "Drawn in {quotation}."\nx = 1'),
+    ]
+    staging.write_pages({"one.ipynb": nbformat.v4.new_notebook(cells=cells)}, {}, tmp_path, printed)
+    text, figure = nbformat.read(tmp_path / "one.ipynb", 4).cells
+    assert "It takes 1.6 s." in text.source and '"Drawn in 1.6 s."' in figure.source
