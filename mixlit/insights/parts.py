@@ -20,7 +20,7 @@ from .clusters import cell_names, describe, is_derived
 # %% auto #0
 __all__ = ['MOST_PARTS', 'parts_of', 'part_shares', 'timeline']
 
-# %% ../../nbs/src/parts.ipynb #aa0a8627
+# %% ../../nbs/src/parts.ipynb #e173cbfa
 MOST_PARTS = 512
 
 
@@ -33,23 +33,23 @@ def _span(axis: Intervals, low: int, high: int) -> str:
     return f"below {end}" if low == 0 else f"{start} or more" if last else f"{start} to {end}"
 
 
-def _parts(partition: Partition, pooled: np.ndarray, most: int) -> Iterator[tuple[str, str, np.ndarray]]:
-    """The name, the kind and the cells of about `most` parts of one partition."""
+def _parts(partition: Partition, pooled: np.ndarray, most: int) -> Iterator[tuple[str, float, bool, np.ndarray]]:
+    """About `most` parts of a partition: the name, for a tail its edge and whether it is the lower, and the cells."""
     if not isinstance(partition, Intervals):
         for cell in np.sort(np.argsort(-pooled, kind="stable")[:most]):
             name = describe(partition, cell[None]) if isinstance(partition, Grid) else partition.labels[cell]
-            yield name, "cell", cell[None]
+            yield name, np.nan, False, cell[None]
         return
     n = len(partition.edges) - 1
     cuts = 1 + np.sort(np.argsort(partition.cut_levels, kind="stable")[: min(most // 2, 63)])
     for cut in cuts:
         lower = pooled[:cut].sum() < pooled[cut:n].sum()
         low, high = (0, cut) if lower else (cut, n)
-        yield _span(partition, low, high), "tail", np.arange(low, high)
+        yield _span(partition, low, high), partition.edges[cut], lower, np.arange(low, high)
     for low, high in pairwise(cuts):
-        yield _span(partition, low, high), "cell", np.arange(low, high)
+        yield _span(partition, low, high), np.nan, False, np.arange(low, high)
     if partition.missing:
-        yield "missing", "cell", np.array([n])
+        yield "missing", np.nan, False, np.array([n])
 
 
 def parts_of(partitions: Sequence[Partition], pooled: np.ndarray) -> tuple[pd.DataFrame, sparse.csr_array]:
@@ -57,15 +57,15 @@ def parts_of(partitions: Sequence[Partition], pooled: np.ndarray) -> tuple[pd.Da
     rows, members, start = [], [np.empty(0, int)], 0
     for j, partition in enumerate(partitions):
         own = pooled[start : start + partition.n_cells]
-        for name, kind, cells in _parts(partition, own, max(6, MOST_PARTS // len(partitions))):
-            rows.append((partition.name, name, kind, j, is_derived(partition)))
+        for name, edge, lower, cells in _parts(partition, own, max(6, MOST_PARTS // len(partitions))):
+            rows.append((partition.name, name, edge, lower, j, is_derived(partition)))
             members.append(start + cells)
         start += partition.n_cells
     if not rows:
         raise ValueError("the model has a single cell, so its units cannot be compared")
     columns = np.repeat(np.arange(len(rows)), [len(cells) for cells in members[1:]])
     sums = sparse.csr_array((np.ones(len(columns)), (np.concatenate(members), columns)), (start, len(rows)))
-    return pd.DataFrame(rows, columns=["variable", "part", "kind", "partition", "derived"]), sums
+    return pd.DataFrame(rows, columns=["variable", "part", "edge", "lower", "partition", "derived"]), sums
 
 
 def part_shares(units: Histograms, table: pd.DataFrame, sums: sparse.csr_array) -> np.ndarray:
