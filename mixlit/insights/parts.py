@@ -20,7 +20,7 @@ from .clusters import cell_names, describe, is_derived
 # %% auto #0
 __all__ = ['MOST_PARTS', 'parts_of', 'part_shares', 'timeline']
 
-# %% ../../nbs/src/parts.ipynb #e173cbfa
+# %% ../../nbs/src/parts.ipynb #fc03958d
 MOST_PARTS = 512
 
 
@@ -30,10 +30,12 @@ def _span(axis: Intervals, low: int, high: int) -> str:
         return describe(axis, np.arange(low, high))
     start, end = (f"{edge:.6g}" for edge in axis.edges[[low, high]])
     last = high == len(axis.edges) - 1
-    return f"below {end}" if low == 0 else f"{start} or more" if last else f"{start} to {end}"
+    return f"below {end}" if low == 0 else f"at or above {start}" if last else f"between {start} and {end}"
 
 
-def _parts(partition: Partition, pooled: np.ndarray, most: int) -> Iterator[tuple[str, float, bool, np.ndarray]]:
+def _parts(
+    partition: Partition, pooled: np.ndarray, most: int
+) -> Iterator[tuple[str, float, bool, np.ndarray]]:
     """About `most` parts of a partition: the name, for a tail its edge and whether it is the lower, and the cells."""
     if not isinstance(partition, Intervals):
         for cell in np.sort(np.argsort(-pooled, kind="stable")[:most]):

@@ -1,0 +1,102 @@
+"""Measure the false alarms and the power of `drift` on real units, and its time.
+
+    python -m benchmarks.drift DATA
+
+Each set is split at random into halves, many times, and the model is fitted to the first half.
+"""
+
+import argparse
+import warnings
+from dataclasses import replace
+from pathlib import Path
+from time import process_time
+
+import numpy as np
+import pandas as pd
+
+import mixlit
+from benchmarks.labelled import Units, load
+from benchmarks.record import record
+
+LABELLED = ("watch_exercises", "age_pyramids", "vaginal_ravel", "federalist")
+
+
+def rows(units: Units, chosen: np.ndarray) -> Units:
+    return [units[i] for i in chosen] if isinstance(units, list) else units.iloc[chosen]
+
+
+def halves(units: Units, n_splits: int, rng: np.random.Generator) -> dict[str, float]:
+    """How often the other half raises an alarm, as it is and after its largest cluster has lost three units in four."""
+    found = []
+    for _ in range(n_splits):
+        first, second = np.array_split(rng.permutation(len(units)), 2)
+        result = mixlit.cluster(rows(units, first), 4, n_init=1, max_iter=20, verbose=False)
+        new = result.apply(rows(units, second))
+        thinned = result.drift(
+            new.histograms[(new.labels != 0).to_numpy() | (rng.random(len(second)) < 0.25)]
+        )
+        found.append(
+            {
+                "false alarms": result.drift(new.histograms).changed,
+                "thinning found": thinned.changed,
+                "laid to the mix": thinned.changed and thinned.mix_p_value <= 0.05,
+                "laid within": thinned.changed and thinned.within_p_value <= 0.05,
+            }
+        )
+    return {"units": len(units), "splits": n_splits, **pd.DataFrame(found).mean()}
+
+
+def stretches(year: mixlit.Clustering, rng: np.random.Generator) -> pd.DataFrame:
+    """How often a stretch of a long resampled record differs from the year before it, as it is and scaled."""
+    table, labels = year.simulate(dates=pd.date_range("2001", "2040-12-31"), real=True, random_state=0)
+    sources, firsts = table.groupby("unit")["source"].first(), table.drop_duplicates("source")["unit"]
+    once = table[table["unit"].isin(firsts)].assign(unit=table["source"])
+    plain, dim = (year.apply(once.assign(x=factor * once["x"])).histograms for factor in (1, 0.8))
+    plain, dim = (replace(own[own.units.get_indexer(sources)], units=labels.index) for own in (plain, dim))
+    found = {}
+    for length in (7, 30, 90, 365):
+        alarms = []
+        for start in rng.integers(365, len(plain) - length, 40):
+            old, new = plain[start - 365 : start], slice(start, start + length)
+            tests = ((plain, False), (plain, True), (dim, True))
+            alarms.append([year.drift(own[new], old, serial=serial).changed for own, serial in tests])
+        found[f"{length} days"] = np.mean(alarms, axis=0)
+    columns = ["false alarms, shuffles", "false alarms, rotations", "× 0.8 found, rotations"]
+    return pd.DataFrame(found, columns).T.rename_axis("stretch")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--splits", type=int, default=20)
+    arguments, rng = parser.parse_args(), np.random.default_rng(0)
+    warnings.simplefilter("ignore")
+    solar = pd.read_csv(arguments.data / "solar_dtu" / "samples.csv.gz", parse_dates=["unit"])
+    sets: dict[str, Units] = {
+        "solar_dtu": [day.to_numpy() for _, day in solar.groupby("unit")["x"]],
+        "twins": pd.read_csv(arguments.data / "twins" / "table.csv", index_col=0),
+        **{name: load(arguments.data / name)[0] for name in LABELLED},
+    }
+    table = {f"`{name}`": halves(units, arguments.splits, rng) for name, units in sets.items()}
+    record("drift_halves", pd.DataFrame(table).T.astype({"units": int, "splits": int}).rename_axis("set"))
+
+    year = mixlit.cluster(solar, 4, unit="unit", value="x", verbose=False)
+    record("drift_stretches", stretches(year, rng))
+
+    first = solar["unit"].isin(rng.permutation(solar["unit"].unique())[:183])
+    half, other = mixlit.cluster(solar[first], 4, unit="unit", value="x", verbose=False), solar[~first]
+    scaled = {
+        f"× {factor}": half.drift(other.assign(x=factor * other["x"])).p_value for factor in (0.8, 0.9, 0.95)
+    }
+    record("drift_scaled", pd.Series(scaled).rename_axis("readings").to_frame("p"))
+
+    seconds = {}
+    for n in (365, 3650, 100_000):
+        batch, start = year.histograms[rng.integers(365, size=n)], process_time()
+        year.drift(batch, batch[::-1], serial=False)
+        seconds[f"{n:,}"] = process_time() - start
+    record("drift_time", pd.Series(seconds).rename_axis("units").to_frame("seconds"))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,177 @@
+"""The drift test keeps its level, finds what moved, and agrees with SciPy's permutation test."""
+
+import io
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse, stats
+
+import mixlit
+from mixlit.api.command import main
+from mixlit.insights import drift as module
+from mixlit.insights.permutation import contrasts, p_values, shuffles
+
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:readings outside the training range", "ignore:there is no data"
+)
+KINDS = np.array([[30, 10, 5, 5, 5], [5, 5, 5, 10, 30]])
+
+
+def counts(rng, sizes, kinds=KINDS, start=None):
+    rows = [rng.multinomial(200, rng.dirichlet(kind)) for kind in kinds.repeat(sizes, axis=0)]
+    dates = start and pd.date_range(start, periods=len(rows))
+    return pd.DataFrame(rng.permutation(rows), dates, ["oak", "ash", "elm", "fir", "yew"])
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(1)
+
+
+@pytest.fixture(scope="module")
+def woods():
+    return mixlit.cluster(counts(np.random.default_rng(0), [70, 30], start="2020"), 2)
+
+
+@pytest.fixture(scope="module")
+def solar():
+    return mixlit.datasets.load_solar()
+
+
+@pytest.fixture(scope="module")
+def weeks(solar):
+    return mixlit.cluster(solar, 3, unit="week", value="clearness")
+
+
+def test_one_contrast_has_the_p_value_of_scipys_exact_test(rng):
+    old, new = rng.normal(size=8), rng.normal(0.8, size=5)
+    exact = stats.permutation_test((old, new), lambda a, b: abs(a.mean() - b.mean()), alternative="greater")
+    z = contrasts(shuffles(np.arange(13) >= 8, rng), np.r_[old, new][:, None])
+    assert 0.02 < exact.pvalue and p_values(np.abs(z))[0] == pytest.approx(exact.pvalue, abs=0.04)
+
+
+def test_the_mix_has_the_p_value_of_scipys_contingency_test(woods, rng):
+    found = woods.drift(counts(rng, [60, 40]))
+    table = (100 * found.clusters[["reference", "new"]]).round()
+    assert table.to_numpy().tolist() == [[70, 60], [30, 40]]
+    assert found.mix_p_value == pytest.approx(stats.fisher_exact(table).pvalue, abs=0.04)
+
+
+def test_p_values_are_uniform_on_real_units_split_at_random(weeks, rng):
+    units = weeks.histograms
+    orders = [rng.permutation(len(units)) for _ in range(30)]
+    found = [weeks.drift(units[order[:8]], units[order[8:40]]).p_value for order in orders]
+    assert stats.kstest(found, "uniform").pvalue > 0.01
+
+
+def test_a_change_of_mix_is_told_from_one_within(woods, rng):
+    mix = woods.drift(counts(rng, [30, 70]))
+    assert mix.changed and mix.mix_p_value < 0.01 and mix.within_p_value > 0.05
+    assert "fell from 70% to 30%" in str(mix) and "No change is found within" in str(mix)
+    within = woods.drift(counts(rng, [70, 30], KINDS + [[0] * 5, [0, 0, 8, 0, 0]]))
+    assert within.changed and within.mix_p_value == 1 and within.clusters.loc[1, "part"] == "elm"
+    assert (within.clusters["within_p_value"] < 0.05).tolist() == [False, True]
+
+
+def test_a_change_that_keeps_the_pooled_readings_is_found(woods, rng):
+    assert woods.drift(counts(rng, [60], np.array([[0.7, 0.3]]) @ KINDS)).p_value < 0.01
+
+
+def test_a_scaled_year_is_found_and_its_shares_are_those_of_the_readings(weeks, solar):
+    dim = solar.assign(clearness=0.8 * solar["clearness"])
+    found = weeks.drift(dim)
+    top = found.parts.iloc[0]
+    edge = float(top["part"].removeprefix("at or above "))
+    for side, table in {"reference": solar, "new": dim}.items():
+        share = (table["clearness"] >= edge).groupby(table["week"], observed=True).mean().mean()
+        assert top[side] == pytest.approx(share, abs=1e-3)
+    assert found.p_value == 0.001 and top["part"] in str(found) and len(found.plot().axes) == 3
+    plt.close("all")
+
+
+def test_rotations_allow_for_a_wandering_series(woods, rng):
+    alarms = []
+    for _ in range(12):
+        level = 0.5 + 0.3 * np.sin(np.arange(120) / 6 + rng.uniform(0, 7))
+        rows = rng.multinomial(200, np.c_[level, 1 - level] @ KINDS / 55)
+        table = pd.DataFrame(rows, pd.date_range("2021", periods=120), woods.histograms.to_frame().columns)
+        alarms.append([woods.drift(table[-15:], table[:-15], serial=way).changed for way in (False, "auto")])
+    shuffled, rotated = np.sum(alarms, axis=0)
+    assert shuffled >= 6 and rotated <= 2
+
+
+def test_the_dates_decide_between_shuffles_and_rotations(woods, rng):
+    later, during = (counts(rng, [0, 20], start=start) for start in ("2021", "2020-02"))
+    assert woods.drift(later).serial and woods.drift(later).changed and not woods.drift(during).serial
+    assert woods.drift(later.set_axis(later.index.strftime("%Y-%m-%d"))).serial
+    assert "too few dates" in str(woods.drift(later[:5], during[:5]))
+    with pytest.raises(ValueError, match="overlap"):
+        woods.drift(during, serial=True)
+
+
+@pytest.mark.parametrize("start", [None, "2021"])
+def test_a_large_batch_is_sampled(woods, rng, monkeypatch, start):
+    monkeypatch.setattr(module, "MOST_UNITS", 60)
+    found = woods.drift(counts(rng, [40, 160], start=start))
+    assert found.changed and "of the 300 units" in str(found) and found.clusters["new"].tolist() == [0.2, 0.8]
+
+
+@pytest.mark.parametrize("options", [{}, {"joint": True}, {"missing": "cell"}, {"n_components": 1}])
+def test_the_variable_that_moved_is_named(rng, options):
+    def table():
+        return pd.DataFrame(rng.normal(size=(1500, 2)), columns=["a", "b"]).assign(u=np.arange(1500) // 50)
+
+    result = mixlit.cluster(table(), unit="u", value=["a", "b"], **{"n_components": 2} | options)
+    new = table().assign(b=lambda own: (2 * own["b"]).mask(own["u"] == 0))
+    found = result.drift(new)
+    assert found.changed and "b" in found.parts["variable"][0] and found.plot().axes
+    plt.close("all")
+
+
+def test_sparse_counts_shares_and_single_units(rng):
+    table = counts(rng, [20, 20]).to_numpy()
+    for form in (sparse.csr_array, lambda rows: (rows + 0.5) / 202.5):
+        result = mixlit.cluster(form(table), 2)
+        assert result.drift(form(table)).p_value == 1 and result.drift(form(table[:1])).p_value > 0.02
+        assert result.drift(form(table[:, [2, 1, 0, 3, 4]])).changed
+
+
+def test_bad_input_is_refused(woods, rng):
+    new = counts(rng, [5, 5])
+    for options, cause in [
+        ({"level": 5}, "level"),
+        ({"serial": "yes"}, "serial"),
+        ({"reference": 0 * new}, "no unit"),
+    ]:
+        with pytest.raises(ValueError, match=cause):
+            woods.drift(new, **options)
+    assert "no readings: 1." in str(woods.drift(new.mul([0] + [1] * 9, axis=0)))
+    assert "2,000 readings, against 200" in str(woods.drift(10 * new))
+
+
+def test_a_saved_model_and_the_command(weeks, solar, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    loaded, miami = mixlit.load(weeks.save("model.npz")), solar[solar["site"] == "Miami"]
+    with pytest.raises(ValueError, match="reference="):
+        loaded.drift(miami)
+    assert str(loaded.drift(miami, solar)) == str(weeks.drift(miami))
+    solar.to_csv("old.csv", index=False)
+    line = ["drift", "model.npz", "old.csv", "--reference", "old.csv"]
+    assert main(line) == 0 and "No change" in capsys.readouterr().out
+    assert main([*line, "--where", "site=Miami"]) == 3
+    assert capsys.readouterr().out.startswith(str(weeks.drift(miami)))
+
+
+def test_predict_writes_surprises_and_outliers(weeks, solar, tmp_path, capsys):
+    odd = pd.DataFrame({"week": ["stuck"] * 80 + ["void"], "clearness": [0.4] * 80 + [np.nan]})
+    new = pd.concat([solar.loc[:800, ["week", "clearness"]], odd])
+    new.to_csv(tmp_path / "new.csv", index=False)
+    assert main(["predict", str(weeks.save(tmp_path / "model.npz")), str(tmp_path / "new.csv")]) == 0
+    table, applied = pd.read_csv(io.StringIO(capsys.readouterr().out), index_col="unit"), weeks.apply(new)
+    assert (
+        list(table) == ["cluster", "p0", "p1", "p2", "surprise", "outlier"] and table.loc["void"].isna().all()
+    )
+    np.testing.assert_allclose(table["surprise"], applied.scores["surprise"][table.index], atol=1e-3)
+    assert set(table.index[table["outlier"] == 1]) == set(applied.outliers(None).index) >= {"stuck"}
