@@ -88,7 +88,8 @@ def test_names_stay_text_and_predict_repeats_the_assignments(capsys):
     assert "<script>x" not in Path("out/deep/report.html").read_text(encoding="utf-8")
     assert main(["predict", "out/deep/model.npz", "long.csv"]) == 0
     pd.testing.assert_frame_equal(
-        pd.read_csv(io.StringIO(capsys.readouterr().out)), pd.read_csv("out/deep/assignments.csv")
+        pd.read_csv(io.StringIO(capsys.readouterr().out)).iloc[:, :-2],
+        pd.read_csv("out/deep/assignments.csv"),
     )
 
 

@@ -19,6 +19,7 @@ from .atomic import replacing, replacing_together
 from .flags import as_flags, parse
 
 if TYPE_CHECKING:
+    from mixlit.api.monitoring import Drift
     from mixlit.api.result import Clustering
 
 # %% auto #0
@@ -36,11 +37,18 @@ def inert(name: object) -> object:
     )
 
 
-def assignments_csv(result: Clustering) -> str:
-    """The text of `assignments.csv`. A unit with no readings has neither a cluster nor probabilities."""
+def assignments_csv(result: Clustering, scored: bool = False) -> str:
+    """The text of `assignments.csv`. A unit with no readings has neither a cluster nor probabilities.
+
+    If `scored`, two more columns hold each unit's surprise and whether it is an outlier.
+    """
     units, empty = result.labels.index, result.histograms.empty
     table = result.proba.reset_index(drop=True).add_prefix("p")
     table.insert(0, "cluster", result.labels.astype("Int64").array)
+    if scored:
+        table["surprise"] = result.scores["surprise"].round(3).to_numpy()
+        table["outlier"] = units.isin(result.outliers(None).index)
+        table["outlier"] = table["outlier"].astype("Int64")
     table.loc[empty] = None
     for j in range(units.nlevels):
         level, name = (
@@ -130,7 +138,7 @@ def _predict(
     result = mixlit.load(model).apply(file, stream, **options)
     for note in result.notes:
         _say("note", note)
-    table = assignments_csv(result).encode()
+    table = assignments_csv(result, scored=True).encode()
     if output:
         with replacing(output) as draft:
             draft.write_bytes(table)
@@ -138,6 +146,13 @@ def _predict(
         sys.stdout.buffer.write(table)
     else:
         print(table.decode(), end="")
+
+
+def _drift(model: Path, file: list[Path], **options: object) -> int:
+    drift = cast("Callable[..., Drift]", mixlit.load(model).drift)(file, **options)
+    for line in repr(drift).split("\n"):
+        print(_printable(line))
+    return 3 if drift.changed else 0
 
 
 def _course(directory: Path, solutions: bool) -> None:
@@ -148,18 +163,22 @@ def _course(directory: Path, solutions: bool) -> None:
     print(f"Open them with: jupyter lab {directory}")
 
 
-_COMMANDS: dict[str, Callable[..., None]] = {
+_COMMANDS: dict[str, Callable[..., int | None]] = {
     "demo": _demo,
     "cluster": _cluster,
     "predict": _predict,
+    "drift": _drift,
     "course": _course,
 }
 
 # %% ../../nbs/src/command.ipynb #2a90694a
+def _printable(message: object) -> str:
+    """One line, with options spelt as flags, and without the control characters that a terminal would obey."""
+    return "".join(char if char.isprintable() else " " for char in as_flags(str(message)))
+
+
 def _say(kind: str, message: object) -> None:
-    """One line on standard error, without the control characters that a terminal would obey."""
-    line = "".join(char if char.isprintable() else " " for char in as_flags(str(message)))
-    print(f"mixlit: {kind}: {line}", file=sys.stderr)
+    print(f"mixlit: {kind}: {_printable(message)}", file=sys.stderr)
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -173,7 +192,7 @@ def main(argv: list[str] | None = None) -> int:
         }
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", UserWarning)
-            _COMMANDS[name](**arguments)
+            status = _COMMANDS[name](**arguments)
         sys.stdout.flush()
     except KeyboardInterrupt:
         _say("error", "interrupted")
@@ -189,4 +208,4 @@ def main(argv: list[str] | None = None) -> int:
         return 1
     for message in dict.fromkeys(str(warning.message) for warning in caught):
         _say("warning", message)
-    return 0
+    return status or 0

@@ -130,7 +130,22 @@ _MODEL = {
     "n_jobs": _flag("N", "threads for large data; all the cores by default", type=int),
     "random_state": _flag("N", "the seed; 0 by default, so that two runs agree", type=_natural),
 }
-_OPTIONS = _TABLE | _FILE | _CELLS | _MODEL
+_DRIFT = {
+    "reference": _flag(
+        "FILE",
+        "the earlier data to compare with, such as the training file; required",
+        type=Path,
+        required=True,
+        **_MANY,
+    ),
+    "level": _flag("RATE", "the rate of false alarms; 0.05 by default", type=float),
+    "serial": _flag(
+        "yes|no",
+        "whether to allow for neighbours in time being alike; by default, if the dates permit",
+        **_YES_OR_NO,
+    ),
+}
+_OPTIONS = _DRIFT | _TABLE | _FILE | _CELLS | _MODEL
 _SPELLINGS = {name: ["--" + name.replace("_", "-")] for name in _OPTIONS}
 _SPELLINGS["n_components"].insert(0, "-k")
 _SPELLINGS["random_state"].insert(0, "--seed")
@@ -164,12 +179,13 @@ def make_parser() -> ArgumentParser:
     parser = _Parser(prog="mixlit", description="Cluster units that are distributions.")
     parser.add_argument("--version", action="version", version=f"mixlit {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    demo, cluster, predict, course = (
+    demo, cluster, predict, drift, course = (
         commands.add_parser(name, help=purpose, description=f"{purpose[0].upper()}{purpose[1:]}.")
         for name, purpose in {
             "demo": "cluster the days of 2013 by their flight delays in New York",
             "cluster": "cluster the units of a CSV, Excel, Parquet, BIOM or AnnData file",
             "predict": "assign new units to the clusters of a saved model",
+            "drift": "test whether a batch of new units differs from earlier ones; the exit status is 3 if it does",
             "course": "write six lectures as notebooks, with the book's chapters as reading",
         }.items()
     )
@@ -202,10 +218,12 @@ def make_parser() -> ArgumentParser:
     }.items():
         cluster.add_flags(title, flags)
     demo.add_flags("the model", _MODEL)
-    predict.add_argument("model", type=Path, metavar="MODEL", help="a model.npz")
-    predict.add_argument(
-        "file", type=Path, nargs="+", metavar="FILE", help="new data, in the form of the training data"
-    ).required = False
+    for command in (predict, drift):
+        command.add_argument("model", type=Path, metavar="MODEL", help="a model.npz")
+        command.add_argument(
+            "file", type=Path, nargs="+", metavar="FILE", help="new data, in the form of the training data"
+        ).required = False
+    drift.add_flags("the test", _DRIFT)
     predict.add_argument(
         "-o", "--output", action=_Once, type=Path, metavar="CSV", help="write here, not to standard output"
     )
@@ -214,7 +232,8 @@ def make_parser() -> ArgumentParser:
         for name, flag in _TABLE.items()
         if name not in ("value", "sample_weight", "tree", "columns", "drop")
     }
-    predict.add_flags("where the file differs from the training file", own | _FILE)
+    for command in (predict, drift):
+        command.add_flags("where the file differs from the training file", own | _FILE)
     course.add_argument(
         "directory", type=Path, metavar="DIR", help="notebooks already there are left as they are"
     )

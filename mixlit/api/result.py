@@ -17,13 +17,16 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from .atomic import replacing
+from .monitoring import Drift
 from .storage import restore, save
 from ..data.histograms import Histograms
 from ..data.readings import BatchedReadings, Readings
 from ..estimators.mixture import ProcessMixture
 from ..insights.checks import Seed, Stability, bootstrap, fit_table, simulate_data
 from ..insights.clusters import differences
+from ..insights.drift import compare
 from ..insights.sequences import PerUnit, Step, transition_counts
+from ..insights.synthetic import Representatives, representatives, simulate_dates
 from ..insights.units import borderline, outliers, remote, typical, unit_scores, with_background
 from ..io.intake import take_in, warn_of_flags
 from ..io.layout import Layout
@@ -526,18 +529,32 @@ class Clustering:
         return Bootstrap(**vars(found), _colors=tuple(self.colors))
 
     def simulate(
-        self, n_units: int = 1, draws: ArrayLike | None = None, random_state: Seed = None
+        self,
+        n_units: int = 1,
+        draws: ArrayLike | None = None,
+        random_state: Seed = None,
+        *,
+        dates: object = None,
+        real: bool = False,
     ) -> tuple[pd.DataFrame, pd.Series]:
-        """Draw new units from the model.
+        """Draw new units from the model: independent ones, or a dated sequence with persistence and seasons.
 
         Parameters
         ----------
         n_units : int, default=1
-            How many; 1 or more.
+            How many; 1 or more. With `dates`, those say how many.
         draws : int or array of shape (n_units,), default=None
             The number of readings in each. By default it is like the training units'.
         random_state : int, Generator or None, default=None
             The seed.
+        dates : sequence of dates, default=None
+            The start of each unit to simulate, as from `pandas.date_range`, no closer together than the real units.
+            These must be named by dates, as `per=` names them. Clusters then follow each other, the time of year, the
+            day of the week and the time of day as theirs do, and start afresh after a gap. If the units are named by
+            a series too, such as a host, each series gets all the dates.
+        real : bool, default=False
+            With `dates`, whether each unit is a copy of a real one of its cluster and season, with its readings in
+            their order. A long table then names that unit in a column `source`.
 
         Returns
         -------
@@ -554,9 +571,111 @@ class Clustering:
         >>> table, clusters = result.simulate(4, draws=10, random_state=0)
         >>> list(table), len(table), len(clusters)
         (['week', 'clearness'], 40, 4)
+        >>> import pandas as pd
+        >>> days = mixlit.cluster(solar[solar["site"] == "Miami"], 3, unit="time", per="day", value="clearness")
+        >>> table, clusters = days.simulate(dates=pd.date_range("2030-01-01", "2031-12-31"), real=True)
+        >>> list(table), len(clusters)
+        (['time', 'clearness', 'source'], 730)
         """
+        if dates is not None:
+            if n_units != 1:
+                raise ValueError("give n_units or dates, not both")
+            if not self.has_units:
+                raise ValueError("a saved model holds no sequence: use .apply(history).simulate(dates=...)")
+            record = (self.model, self.histograms, self._source, self.labels)
+            return simulate_dates(
+                *record, dates, draws, real, self.layout.weight, np.random.default_rng(random_state)
+            )
+        if real:
+            raise ValueError("real=True needs dates")
         unit = self.layout.unit if isinstance(self.layout.unit, str) else "unit"
         return simulate_data(self.model, n_units, draws, random_state, unit)
+
+    def representatives(self, n: int = 1) -> Representatives:
+        """A few real units with weights, such as typical days, chosen to reproduce the pooled readings.
+
+        Parameters
+        ----------
+        n : int, default=1
+            How many for each cluster; 1 or more. A smaller cluster gives all its units.
+
+        Returns
+        -------
+        Representatives
+            With `units`, whose weights sum to the number of units that have readings (or to their `sample_weight`),
+            their `readings`, and the `error` of their weighted distribution.
+
+        Examples
+        --------
+        >>> import mixlit
+        >>> solar = mixlit.datasets.load_solar()
+        >>> days = mixlit.cluster(solar[solar["site"] == "Miami"], 3, unit="time", per="day", value="clearness")
+        >>> float(days.representatives(2).units["weight"].sum())
+        364.0
+        """
+        return representatives(
+            self.histograms, self._source, self.labels.to_numpy(), self.sample_weight, n, self.layout.weight
+        )
+
+    def drift(
+        self,
+        new: object,
+        reference: object = None,
+        *,
+        level: float = 0.05,
+        serial: bool | str = "auto",
+        random_state: Seed = 0,
+        **options: object,
+    ) -> Drift:
+        """Test whether a batch of new units has changed, in its mix of clusters or within them, and say where.
+
+        It is a permutation test against real units, so it does not assume that the model is true. Each unit counts
+        once, whatever its number of readings or its weight.
+
+        Parameters
+        ----------
+        new : DataFrame, path, array, mapping or Histograms
+            The batch, in the form of the training data.
+        reference : DataFrame, path, array, mapping or Histograms, default=None
+            The units to compare with, read as the training data was. By default they are this result's own. A
+            model that came from `load` has none, and needs these.
+        level : float, default=0.05
+            The rate of false alarms, between 0 and 1.
+        serial : bool or "auto", default="auto"
+            Whether to allow for neighbours in time being alike, by comparing the batch with other stretches of time.
+            By default it is done if the units are named by 40 dates or more, and the batches do not overlap in time.
+        random_state : int, Generator or None, default=0
+            The seed of the permutations.
+        **options
+            Any option of `apply`, for reading `new`.
+
+        Returns
+        -------
+        Drift
+            With `p_value`, `changed`, the tables `clusters` and `parts`, and `plot()`. Print it for the verdict.
+
+        Raises
+        ------
+        ValueError
+            If there is no reference, or a batch has no readings.
+
+        Examples
+        --------
+        >>> import mixlit
+        >>> solar = mixlit.datasets.load_solar()
+        >>> result = mixlit.cluster(solar, 3, unit="week", value="clearness")
+        >>> result.drift(solar).changed, result.drift(solar, where={"site": "Miami"}).changed
+        (False, True)
+        """
+        if reference is None and not self.has_units:
+            raise ValueError(
+                "a saved model holds no units to compare with: give earlier data, such as the training data, as reference="
+            )
+        old, batch = self if reference is None else self.apply(reference), self.apply(new, **options)  # type: ignore[arg-type]
+        sides = [(own.histograms, own.labels.to_numpy()) for own in (old, batch)]
+        names = tuple(f"cluster {k} ({name})" for k, name in self.names.items())
+        found = compare(sides[0], sides[1], names, level, serial, np.random.default_rng(random_state))
+        return Drift(**vars(replace(found, notes=(*found.notes, *batch.notes))))
 
     def check(self) -> Figure:
         """Draw the real units against simulated ones, under a verdict, to show what the model misses.
