@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from mixlit.api.result import Clustering
 
 # %% auto #0
-__all__ = ['RESULTS', 'inert', 'assignments_csv', 'main']
+__all__ = ['RESULTS', 'RELATIONS', 'inert', 'assignments_csv', 'main']
 
 # %% ../../nbs/src/command.ipynb #73fe2fcf
 _FORMULA = re.compile(r"[\s']*[-+=@]|[\t\r]")
@@ -66,6 +66,7 @@ def assignments_csv(result: Clustering, scored: bool = False) -> str:
 
 # %% ../../nbs/src/command.ipynb #0ff9422b
 RESULTS = ("assignments.csv", "report.html", "model.npz")
+RELATIONS = ("relations.csv", "relations_by_group.csv")
 
 
 def _check_outputs(outputs: list[Path], given: list[Path]) -> None:
@@ -93,10 +94,15 @@ def _cluster(
     title: str | None = None,
     names: list[str] | dict[int, str] | None = None,
     colors: list[str] | dict[int, str] | None = None,
+    covariates: Path | None = None,
     **options: object,
 ) -> None:
-    paths = [output / name for name in RESULTS]
-    _check_outputs(paths, file if isinstance(file, list) else [])
+    from mixlit.api.relating import relations_of, warned
+    from mixlit.views.relations import relations_in_words, relations_section
+    from mixlit.views.report import render_report
+
+    paths = [output / name for name in RESULTS + RELATIONS * bool(covariates)]
+    _check_outputs(paths, [*(file if isinstance(file, list) else []), *filter(None, [covariates])])
     result = cast("Callable[..., Clustering]", mixlit.cluster)(file, verbose=not quiet, **options)
     if len(empty := result.labels.index[result.histograms.empty]):
         from mixlit.data.entries import listed
@@ -107,13 +113,29 @@ def _cluster(
         )
     result = replace(result.rename(names, colors), notes=tuple(map(as_flags, result.notes)))
     paragraphs = [repr(result), *([remark(result)] if remark else [])]
-    with replacing_together(*paths) as (assignments, report, model):
+    tables, more, failure = [], [], None
+    if covariates:
+        try:
+            relations = warned(relations_of(result, covariates, 0.95, {"encoding": result.layout.encoding}))
+        except ValueError as error:  # the fit is not lost
+            paths, failure = paths[: len(RESULTS)], error
+        else:
+            tables, more = [relations.table, relations.detail], [relations_section(result, relations)]
+            paragraphs.append("\n".join(relations_in_words(result, relations)))
+    with replacing_together(*paths) as (assignments, report, model, *drafts):
         assignments.write_bytes(assignments_csv(result).encode())
         result.save(model)
-        result.report(report, title)
+        report.write_text(render_report(result, title, more), encoding="utf-8")
+        for draft, table in zip(drafts, tables, strict=True):
+            safe = table.reset_index().map(inert)
+            draft.write_bytes(safe.to_csv(index=False, float_format="%.6g", lineterminator="\r\n").encode())
+    if failure:
+        raise ValueError(f"the clusters are in {output}, but cannot be related to {covariates}: {failure}")
     if not quiet:
         print(
-            *paragraphs, f"Wrote {', '.join(RESULTS)} in {output}. Open {paths[1]} in a browser.", sep="\n\n"
+            *paragraphs,
+            f"Wrote {', '.join(path.name for path in paths)} in {output}. Open {paths[1]} in a browser.",
+            sep="\n\n",
         )
 
 

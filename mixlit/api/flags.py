@@ -210,6 +210,14 @@ def make_parser() -> ArgumentParser:
     cluster.add_argument(
         "--title", action=_Once, default=SUPPRESS, metavar="TEXT", help="the report's heading"
     )
+    cluster.add_argument(
+        "--covariates",
+        action=_Once,
+        type=Path,
+        default=SUPPRESS,
+        metavar="FILE",
+        help="a table of facts about the units, by name, to relate to the clusters in relations.csv and the report",
+    )
     for title, flags in {
         "the table": _TABLE,
         "the file": _FILE,

@@ -18,12 +18,14 @@ from numpy.typing import ArrayLike
 
 from .atomic import replacing
 from .monitoring import Drift
+from .relating import first_step, relations_of, warned
 from .storage import restore, save
 from ..data.histograms import Histograms
 from ..data.readings import BatchedReadings, Readings
 from ..estimators.mixture import ProcessMixture
 from ..insights.checks import Seed, Stability, bootstrap, fit_table, simulate_data
 from ..insights.clusters import differences
+from ..insights.covariates import Memberships
 from ..insights.drift import compare
 from ..insights.sequences import PerUnit, Step, transition_counts
 from ..insights.synthetic import Representatives, representatives, simulate_dates
@@ -687,6 +689,84 @@ class Clustering:
         from mixlit.views.diagnostics import plot_check
 
         return plot_check(self, fit_table(self.model, self.histograms, self.labels.to_numpy()))
+
+    @cached_property
+    def _memberships(self) -> Memberships:
+        return first_step(self)
+
+    def relate(
+        self, covariates: object = None, *, detail: bool = False, level: float = 0.95, **options: object
+    ) -> pd.DataFrame:
+        """Test and measure how the clusters relate to facts about the units, allowing for uncertain memberships.
+
+        Each covariate is taken alone, and divides the units into groups: the levels of a category, or the quarters
+        of a number or a date. A number with at most six values is a category. The units are taken to be independent,
+        and each counts once. Units and covariates that are left out are named in a warning.
+
+        Parameters
+        ----------
+        covariates : DataFrame, Series, dict or path, default=None
+            Facts about the units, with the units' names in the index or in a column. Other libraries' data frames
+            will do, and any file that `mixlit.cluster` reads. By default, `metadata`.
+        detail : bool, default=False
+            Whether to give a row for each covariate, group and cluster.
+        level : float, default=0.95
+            The coverage of the intervals, between 0 and 1.
+        **options
+            Options of `mixlit.cluster` that say how the covariates are read: `unit`, `na_values`, `decimal`,
+            `dayfirst`, `time_format`, `sheet`, `header`, `delimiter` or `encoding`.
+
+        Returns
+        -------
+        DataFrame
+            A row for each covariate: its `kind`, the `units` that have it, the `p_value` against there being no
+            relation, and `p_adjusted`, corrected for the number of covariates by Holm's rule. `effect` is the share
+            of a `group` that is in a `cluster`, less that share among the other units. The clearest is given, and
+            its interval from `low` to `high` allows for that choice.
+
+            With `detail`: the group's `units`; the `share` of them in the cluster, from `share_low` to `share_high`;
+            that of the `rest`; and their difference `effect`, from `low` to `high`.
+
+        Raises
+        ------
+        ValueError
+            If there is one cluster, the names do not match, a unit has rows that disagree, or no covariate varies.
+
+        Examples
+        --------
+        >>> import mixlit
+        >>> solar = mixlit.datasets.load_solar()
+        >>> result = mixlit.cluster(solar, 2, unit="week", value="clearness")
+        >>> table = result.relate(solar[["week", "site"]])
+        >>> list(table)
+        ['kind', 'units', 'p_value', 'p_adjusted', 'group', 'cluster', 'effect', 'low', 'high']
+        >>> bool(table.loc["site", "p_value"] < 0.001)
+        True
+        """
+        found = warned(relations_of(self, covariates, level, options))
+        return found.detail if detail else found.table
+
+    def plot_relations(self, covariates: object = None, *, level: float = 0.95, **options: object) -> Figure:
+        """Draw the share of each cluster in each group of `relate`, for the four covariates with the least p-values.
+
+        Parameters
+        ----------
+        covariates : DataFrame, Series, dict or path, default=None
+            Facts about the units, with the units' names in the index or in a column. Other libraries' data frames
+            will do, and any file that `mixlit.cluster` reads. By default, `metadata`.
+        level : float, default=0.95
+            The coverage of the intervals, between 0 and 1.
+        **options
+            Options of `mixlit.cluster` that say how the covariates are read: `unit`, `na_values`, `decimal`,
+            `dayfirst`, `time_format`, `sheet`, `header`, `delimiter` or `encoding`.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+        """
+        from mixlit.views.relations import plot_relations
+
+        return plot_relations(self, warned(relations_of(self, covariates, level, options)))
 
     def transitions(
         self, times: PerUnit = None, by: PerUnit = None, step: Step = None, counts: bool = False
