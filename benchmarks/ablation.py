@@ -76,7 +76,7 @@ def of_model(units: Units, truth: np.ndarray) -> Iterator[tuple[str, float]]:
 
 def of_rule(units: Units, truth: np.ndarray) -> Iterator[tuple[str, float]]:
     fitting = fitting_of(
-        mixlit.ProcessMixture(random_state=0), whole := histograms(units), None, lambda stage: None
+        mixlit.ProcessMixture(random_state=0), whole := histograms(units), None, lambda stage, n_left: None
     )
     fitting.run()
     places = pd.Index(fingerprints(fitting.sample.units)).get_indexer(fingerprints(whole))

@@ -15,7 +15,7 @@ import mixlit
 from mixlit import ProcessMixture
 from mixlit.estimators import mixture, options
 from mixlit.fitting.fit import FAMILIES
-from mixlit.fitting.search import Starts
+from mixlit.fitting.starts import Starts
 
 every_family = pytest.mark.parametrize("family", FAMILIES)
 
@@ -91,8 +91,8 @@ def test_an_interrupted_sweep_has_shown_progress_and_keeps_its_rows(monkeypatch)
     def interrupting(wanted):
         with options.progress_bar(wanted) as show:
 
-            def tick(stage):
-                show(stage)
+            def tick(stage, n_left):
+                show(stage, n_left)
                 stages.append(stage)
                 if stage == "K = 3":
                     raise KeyboardInterrupt

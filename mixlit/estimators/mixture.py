@@ -416,7 +416,7 @@ class ProcessMixture(DensityMixin, BaseEstimator):
 
 # %% ../../nbs/src/mixture.ipynb #c2f7164e
 def fitting_of(
-    model: ProcessMixture, X: object, sample_weight: ArrayLike | None, tick: Callable[[str], None]
+    model: ProcessMixture, X: object, sample_weight: ArrayLike | None, tick: Callable[[str, int], None]
 ) -> Fitting:
     """Check a model's options and read its units, wherever they are held."""
     options = checked_options(model)

@@ -79,18 +79,17 @@ def checked_options(model: BaseEstimator) -> Options:
 
 # %% ../../nbs/src/options.ipynb #8b1b6f20
 @contextmanager
-def progress_bar(wanted: bool) -> Iterator[Callable[[str], None]]:
-    """A function to call with the name of each stage that is finished."""
+def progress_bar(wanted: bool) -> Iterator[Callable[[str, int], None]]:
+    """A function to call after each step, with its name and the number of steps that are still expected."""
     if not wanted:
-        yield lambda stage: None
+        yield lambda stage, n_left: None
         return
     from tqdm import tqdm
 
-    with tqdm(
-        desc="fitting", delay=2, leave=False, bar_format="{desc}: {n} steps in {elapsed}{postfix}"
-    ) as bar:
+    with tqdm(desc="fitting", delay=2, leave=False, unit="step") as bar:
 
-        def tick(stage: str) -> None:
+        def tick(stage: str, n_left: int) -> None:
+            bar.total = bar.n + 1 + n_left
             bar.set_postfix_str(stage, refresh=False)
             bar.update()
 

@@ -102,7 +102,7 @@ def polish(data: Data, run: Run, rule: Rule, max_iter: int, tol: float) -> Run:
     iterate(
         data,
         [run],
-        rule if rule.name in ("cem", "ds") else Rule("em"),
+        rule.quiet,
         max_iter,
         np.random.default_rng(0),
         tol,

@@ -16,7 +16,7 @@ from scipy.special import log_softmax, logsumexp
 from .family import Family
 from .loop import Data, Rule, Run, iterate, start
 from .sample import Sample
-from .search import Starts, memberships, principal
+from .starts import Starts, memberships, principal
 
 # %% auto #0
 __all__ = ['N_FOLDS', 'TEMPERATURES', 'fold_mixtures', 'pool', 'soft_score', 'Calibration', 'calibrate', 'fit_classes']
@@ -34,7 +34,9 @@ def fold_mixtures(family: Family, sample: Sample, ks: Sequence[int], rng: np.ran
         for j, k in enumerate(min(k, max(1, kept.sum() // 3)) for k in ks):
             view = views[(fold + j) % len(views)][kept]
             firsts.append(np.zeros((len(kept), k)))
-            firsts[-1][kept] = Starts(partial(list, [view]), sample.weights[kept]).draw(k, 2, rng)[-1]
+            firsts[-1][kept] = memberships(
+                Starts(partial(list, [view]), sample.weights[kept]).draw(k, 2, rng)[-1], k
+            )
         weights = sample.weights * kept
         rest = replace(data, blocks=[(data.blocks[0][0], weights)], total=weights.sum())
         iterate(rest, runs := start(rest, firsts), Rule("em"), 3, rng)

@@ -5,7 +5,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -17,7 +17,7 @@ from ..data.histograms import Form
 from ..data.partitions import Categories, Intervals
 from .blocks import Units, one_blas_thread, polish
 from .family import Family
-from .loop import Data, Rule, Run
+from .loop import Data, Rule, Run, start
 from .sample import Sample, is_numbered, neighbours_are_alike, sample_size
 from .search import Search
 from .selection import CRITERIA, Candidate, overdispersion, scores, table
@@ -130,7 +130,7 @@ class Fitting:
         weights: np.ndarray,
         options: Options,
         rng: np.random.Generator,
-        tick: Callable[[str], None] = lambda stage: None,
+        tick: Callable[[str, int], None] = lambda stage, n_left: None,
     ) -> None:
         self.units, self.weights, self.options, self.rng, self.tick = units, weights, options, rng, tick
         self.tried: list[Candidate] = []
@@ -153,11 +153,7 @@ class Fitting:
         samples = [self.sample, self.sample.unordered()]
         with one_blas_thread():
             ordered, free = (
-                Candidate(search, search.race([np.ones((len(one.units), 1))], (2,))[0]).laplace
-                for one in samples
-                for search in [
-                    Search.of(TreeFamily.around(one.units, one.weights, False), one, Rule("em"), self.rng)
-                ]
+                TreeFamily.around(one.units, one.weights, False).evidence(one.weights) for one in samples
             )
         if free - gammaln(self.form.n_cells + 1) > ordered:
             if not neighbours_are_alike(self.sample.units):
@@ -171,42 +167,42 @@ class Fitting:
             self._searches[name] = self.options.search(family, self.sample, self.rng)
         return self._searches[name]
 
-    def _fit_k(self, search: Search, k: int, hints: Sequence[np.ndarray] = ()) -> Candidate:
-        run, *rivals = search.best(k, self.options.n_init or 9, hints, refine=self.options.n_init is None)
+    def _fit_k(self, search: Search, k: int, more: Sequence[Run] = ()) -> Candidate:
+        run, *rivals = search.best(k, self.options.n_init, more)
         return Candidate(search, run, rivals)
 
-    def _sweep(self, search: Search, ks: Sequence[int]) -> Iterator[Candidate]:
-        """A quick look at each K in turn. The best splits of the fit before are among the starts."""
-        rough, n_init = replace(search, tol=5 * search.tol), self.options.n_init
-        last: Run | None = None
-        for k in ks:
-            more = rough.grown(last, 2) if last and n_init is None and len(last.theta) == k - 1 else []
-            last = rough.best(k, n_init or rough.starts.n_views, more)[0]
-            yield Candidate(rough, last)
+    def _steps_left(self, found: list[Candidate], horizon: int) -> int:
+        """How many more values of K an automatic sweep will try, as things stand."""
+        names = "evidence", self.options.criterion
+        peak, choice = (int(np.nanargmax(scores(found, name))) + 1 for name in names)
+        end = min(peak + PATIENCE // 2, choice + PATIENCE)
+        if end > FINEST and (len(found) < FINEST or found[choice - 1].separation != "apart"):
+            end = FINEST
+        return max(end, horizon + 2, len(found)) - len(found)
 
     def _choose_k(self, search: Search, found: list[Candidate], hints: list[np.ndarray]) -> Candidate:
         """Fill `found` with a candidate for each K, and return the chosen one."""
-        ks, criterion, horizon = self.options.ks, self.options.criterion, 0
-        if ks is not None and (search.is_small or len(ks) == 1):
-            candidates: Iterator[Candidate] = (
-                self._fit_k(search, k, hints if len(ks) == 1 else ()) for k in ks
-            )
-        else:
-            most = max(1, min(MAX_COMPONENTS, len(self.sample.units), int(self.sample.copies.sum()) // 2))
-            horizon = 0 if ks or most < 2 else search.horizon(most)
-            candidates = self._sweep(search, ks or range(1, most + 1))
-        for candidate in candidates:
-            found.append(candidate)
-            self.tick(f"K = {candidate.n_classes}")
-            if ks is None and len(found) > horizon + 1:
-                behind = [
-                    len(found) - 1 - np.nanargmax(scores(found, name)) for name in ("evidence", criterion)
-                ]
-                is_fine_enough = len(found) >= FINEST and found[-1 - behind[1]].separation != "apart"
-                if behind[0] >= PATIENCE / 2 or behind[1] >= PATIENCE or is_fine_enough:
-                    break
-        best = found[int(np.nanargmax(scores(found, criterion)))] if found[1:] else found[0]
-        return best if best.search is search else self._fit_k(search, best.n_classes, [best.proba])
+        ks, n_init = self.options.ks, self.options.n_init
+        most = max(1, min(MAX_COMPONENTS, len(self.sample.units), int(self.sample.copies.sum()) // 2))
+        is_thorough = ks is not None and (search.is_small or len(ks) == 1)
+        horizon = 0 if ks or most < 2 else search.horizon(most)
+        for k in (tried := ks or range(1, most + 1)):
+            if is_thorough:
+                found.append(
+                    self._fit_k(search, k, start(search.data, hints) if hints and len(tried) == 1 else ())
+                )
+            else:
+                found.append(Candidate(search, search.glance(k, found[-1].run if found else None, n_init)))
+            n_left = min(len(tried) - len(found), len(tried) if ks else self._steps_left(found, horizon))
+            self.tick(f"K = {k}", n_left + 1)
+            if not n_left:
+                break
+        best = found[int(np.nanargmax(scores(found, self.options.criterion)))] if found[1:] else found[0]
+        return (
+            best
+            if is_thorough
+            else self._fit_k(search, best.n_classes, [Run(best.run.theta, best.run.proportions)])
+        )
 
     def _choose_depth(self, full: Search, hints: list[np.ndarray]) -> Candidate:
         """The chosen fit in one family, over the parameter depths and the values of K."""
@@ -224,12 +220,18 @@ class Fitting:
                 break  # clusters were found, and two deeper tries have done worse
         return fits[best]
 
-    def _likeliest(self, proba: np.ndarray) -> str:
-        """The family with the greatest evidence for the given memberships."""
-        if len(names := self.options.names) == 1:
-            return names[0]
-        rough = [replace(self.search(name), rule=Rule("em")) for name in names]
-        return names[int(np.argmax([Candidate(s, s.race([proba], (3,))[0]).laplace for s in rough]))]
+    def _likeliest(self, chosen: Candidate | None = None) -> str:
+        """The family with the greatest evidence, for one class or for the classes of a fit."""
+
+        def evidence(name: str) -> float:
+            search = self.search(name)
+            if chosen is None:
+                return Candidate(search, search.pooled).laplace
+            if chosen.search is search:
+                return chosen.laplace
+            return Candidate(search, search.quiet.race(start(search.data, [chosen.proba]), (2,))[0]).laplace
+
+        return max(self.options.names, key=evidence) if self.options.names[1:] else self.name
 
     def run(self) -> Candidate:
         """The chosen fit to the sample. The family is the likeliest for one class, and then for the classes found."""
@@ -238,18 +240,18 @@ class Fitting:
             counted = f"{n_units} units" if most > n_units else f"{n_distinct} distinct units"
             raise ValueError(f"{most} clusters cannot be made of {counted} (n_samples={n_units})")
         with one_blas_thread():
-            self.name = self._likeliest(np.ones((n_distinct, 1)))
+            self.name = self._likeliest()
             chosen = self._choose_depth(self.search(self.name), [])
             if self.options.is_default_model and not self.sample.complete:
                 chosen = self._with_strangers(chosen)
-            if chosen.n_classes > 1 and (name := self._likeliest(chosen.proba)) != self.name:
+            if chosen.n_classes > 1 and (name := self._likeliest(chosen)) != self.name:
                 self.name, chosen = name, self._choose_depth(self.search(name), [chosen.proba])
         return chosen
 
     def _on_all(self, family: Family) -> Data[Family]:
         """All the units, laid out once for the family at any of its parameter depths."""
         if self.name not in self._all:
-            self.tick("all the units")
+            self.tick("all the units", 2)
             self._all[self.name] = self.units.in_blocks(family, self.weights)
         return replace(self._all[self.name], family=family)
 
@@ -297,6 +299,7 @@ class Fitting:
             if not whole:
                 run = polish(self._on_all(family), run, options.rule, options.max_iter, options.tol)
                 log_prob, weights = self._log_prob(family, run), self.weights
+                self.tick("the last iterations", 1)
             budget = 15_000 if options.n_init == 1 else 80_000
             temperature = options.temperature or overdispersion(chosen, budget)
             labels = (log_prob / temperature + options.rule.log_weights(run.proportions)).argmax(axis=1)

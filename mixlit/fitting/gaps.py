@@ -5,8 +5,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations
 
@@ -31,25 +30,32 @@ def gap_statistic(
 
 # %% ../../nbs/methods/06_selection.ipynb #73dcb420
 def mean_distances(points: np.ndarray, members: np.ndarray) -> np.ndarray:
-    """The mean squared distance from each unit to the other members of each class; NaN if there are none.
+    """The mean squared distance from each unit to the other members of each class; 0 if there are none.
 
     `points` has the shape (n_views, n_units, n_axes), and `members` holds each unit's weight in its class.
     """
-    squares, sizes = (points**2).sum(axis=2, keepdims=True), members.sum(axis=0)
-    sums = squares * sizes - 2 * points @ (points.mT @ members) + squares.mT @ members
+    squares, sizes = np.einsum("vna,vna->vn", points, points), members.sum(axis=0)
+    sums = points @ (-2 * (points.mT @ members))
+    sums += squares[:, :, None] * sizes
+    sums += (squares @ members)[:, None]
     others = sizes - (members > 0)
-    return sums / np.where(others > 0, others, np.nan)
+    sums *= (others > 0) / np.where(others > 0, others, 1)
+    return sums
 
 
 def pair_gaps(points: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """G for each pair of the classes 0, 1, ..., in the view where it is greatest. No class may be empty."""
-    members = np.eye(labels.max() + 1)[labels] * weights[:, None]
-    sizes, distances = members.sum(axis=0), mean_distances(points, members)
-    own = distances[:, np.arange(len(labels)), labels][:, :, None]
-    spreads = np.nan_to_num(own).mT @ members / sizes  # a unit that is alone borrows the other class's
-    leads = np.nan_to_num(distances - np.where(np.isnan(own), spreads, own))
+    members, rows = np.eye(labels.max() + 1)[labels] * weights[:, None], np.arange(len(labels))
+    sizes, leads = members.sum(axis=0), mean_distances(points, members)
+    own, alone = leads[:, rows, labels], sizes[labels] <= 1
+    leads -= own[:, :, None]
+    leads[:, alone] -= (own @ members / sizes)[
+        :, None
+    ]  # a unit that is alone borrows the other class's spread
+    leads[:, rows, labels] = 0
     means = members.T @ leads / sizes[:, None]
-    squares = members.T @ (leads - means[:, labels]) ** 2
+    leads -= means[:, labels]
+    squares = members.T @ np.square(leads, out=leads)
     between = (means + means.mT).clip(min=0) ** 2 / (1 / sizes[:, None] + 1 / sizes)
     gaps = gap_statistic(between, squares + squares.mT + 1e-12, sizes[:, None], sizes).max(axis=0)
     return np.where(np.eye(len(sizes), dtype=bool) | (sizes[:, None] + sizes <= 2), np.inf, gaps)
@@ -65,24 +71,24 @@ class Geometry:
     points: np.ndarray
     weights: np.ndarray
 
-    @classmethod
-    def of(cls, views: Sequence[np.ndarray], weights: np.ndarray) -> Geometry:
-        width = max(view.shape[1] for view in views)
-        return cls(np.array([np.pad(view, [(0, 0), (0, width - view.shape[1])]) for view in views]), weights)
+    _gaps: dict[bytes, tuple[float, float]] = field(default_factory=dict)
 
     def gap(self, labels: np.ndarray, n_classes: int) -> tuple[float, float]:
         """G for the two classes that are least apart, and their number of units. NaN if a class is empty."""
         sizes = np.bincount(labels, self.weights, n_classes)
         if n_classes == 1 or not sizes.all():
             return np.nan, np.nan
-        gaps = pair_gaps(self.points, labels, self.weights)
-        return float(gaps.min()), float(sizes[list(divmod(gaps.argmin(), n_classes))].sum())
+        if (key := labels.tobytes()) not in self._gaps:
+            gaps = pair_gaps(self.points, labels, self.weights)
+            self._gaps[key] = float(gaps.min()), float(sizes[list(divmod(gaps.argmin(), n_classes))].sum())
+        return self._gaps[key]
 
     def touch(self, labels: np.ndarray) -> bool:
         """Whether some two classes show no dip between the `NEAREST` units of each that face the other."""
         members = np.eye(labels.max() + 1)[labels] * self.weights[:, None]
-        distances, groups = np.nan_to_num(mean_distances(self.points, members)), list(members.T > 0)
-        for s, r in combinations(range(len(groups)), 2):
+        distances, groups = mean_distances(self.points, members), list(members.T > 0)
+        gaps = pair_gaps(self.points, labels, self.weights)
+        for s, r in sorted(combinations(range(len(groups)), 2), key=gaps.__getitem__):
             leads, sides = (
                 distances[:, :, r] - distances[:, :, s],
                 [np.flatnonzero(groups[k]) for k in (s, r)],

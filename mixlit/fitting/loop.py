@@ -15,7 +15,7 @@ import numpy as np
 
 # %% auto #0
 __all__ = ['ALGORITHMS', 'REDRAWS', 'Units', 'Block', 'Summary', 'FamilyT', 'posterior', 'annealing', 'threshold', 'Rule',
-           'Weighable', 'Data', 'Run', 'slices', 'start', 'e_step', 'iterate']
+           'Weighable', 'Data', 'Run', 'slices', 'proportions_of', 'start', 'e_step', 'iterate']
 
 # %% ../../nbs/paper/09_saem.ipynb #8235f544
 def posterior(log_joint: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -60,6 +60,11 @@ class Rule:
     def __post_init__(self) -> None:
         if self.name not in ALGORITHMS:
             raise ValueError(f"algorithm must be one of {', '.join(ALGORITHMS)}, not {self.name!r}")
+
+    @property
+    def quiet(self) -> Rule:
+        """The rule without its noise: EM in place of SEM and SAEM."""
+        return self if self.name in ("cem", "ds") else Rule("em")
 
     def noise(self, iteration: int) -> float:
         """γ, the share of the memberships that is drawn at random in this iteration."""
@@ -159,6 +164,8 @@ class Run:
     converged : bool
     rescues : int
         The iterations in which no draw brought every class to the floor c(n), so that none was used.
+    copies : ndarray of shape (n_units,) or 1
+        How many times each unit counts, if the run is on a resample of data in one block.
     """
 
     theta: np.ndarray
@@ -166,6 +173,7 @@ class Run:
     trace: list[float] = field(default_factory=list)
     converged: bool = False
     rescues: int = 0
+    copies: np.ndarray | float = 1.0
 
     @property
     def objective(self) -> float:
@@ -177,7 +185,7 @@ def slices(sizes: Sequence[int]) -> list[slice]:
     return [slice(*ends) for ends in pairwise(np.cumsum([0, *sizes]))]
 
 
-def _proportions(sizes: np.ndarray, least: float = 1e-12) -> np.ndarray:
+def proportions_of(sizes: np.ndarray, least: float = 1e-12) -> np.ndarray:
     """The shares of the classes, with any that is too small raised to `least` at the others' expense."""
     spare = (sizes / sizes.sum() - least).clip(min=0)
     return least + spare * (1 - least * len(sizes)) / spare.sum()
@@ -189,7 +197,7 @@ def start(data: Data, memberships: Sequence[np.ndarray]) -> list[Run]:
     weights = np.hstack(memberships) * unit_weights[:, None]
     theta = data.family.improve([data.family.summarise(block, weights)], None)
     return [
-        Run(theta[own], _proportions(weights[:, own].sum(axis=0)))
+        Run(theta[own], proportions_of(weights[:, own].sum(axis=0)))
         for own in slices([m.shape[1] for m in memberships])
     ]
 
@@ -208,11 +216,10 @@ def e_step(
     weights = family.log_prob(block, np.vstack([run.theta for run in runs]))
     for run, own in zip(runs, slices([len(run.theta) for run in runs]), strict=True):
         log_joint, least = weights[:, own] + rule.log_weights(run.proportions), threshold(n, len(run.theta))
-        weights[:, own], *outcome = rule.weigh(
-            log_joint, unit_weights, rule.noise(len(run.trace)), least, rng
-        )
+        counted = unit_weights * run.copies
+        members, *outcome = rule.weigh(log_joint, counted, rule.noise(len(run.trace)), least, rng)
+        weights[:, own] = members * counted[:, None]
         outcomes.append(outcome)
-    weights *= unit_weights[:, None]
     return np.array(outcomes), weights.sum(axis=0), family.summarise(block, weights)
 
 
@@ -233,7 +240,7 @@ def iterate(
         (objectives, failures), log_prior = np.sum(outcomes, axis=0).T, data.family.log_prior(theta)
         for run, own, objective in zip(runs, owns, objectives, strict=True):
             run.trace.append(float(objective + log_prior[own].sum()))
-            quiet = len(run.trace) > 1 and (len(run.theta) == 1 or rule.noise(len(run.trace) - 2) == 0)
+            quiet = iteration > 0 and (len(run.theta) == 1 or rule.noise(len(run.trace) - 2) == 0)
             run.converged = quiet and abs(run.trace[-1] - run.trace[-2]) < tol * data.total
         if iteration == n_iter or all(run.converged for run in runs):
             return
@@ -241,6 +248,6 @@ def iterate(
         for run, own, failed in zip(runs, owns, failures, strict=True):
             if not run.converged:
                 least = threshold(data.total, len(run.theta)) if rule.noise(len(run.trace) - 1) else 1e-12
-                run.theta, run.proportions = theta[own], _proportions(class_sizes[own], least)
+                run.theta, run.proportions = theta[own], proportions_of(class_sizes[own], least)
                 run.rescues += bool(failed)
         runs = [run for run in runs if not run.converged]

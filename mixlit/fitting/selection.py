@@ -76,7 +76,7 @@ class Candidate:
 
     @cached_property
     def laplace(self) -> float:
-        return float(log_evidence(self.search.data, [self.run], self.log_prob)[0])
+        return float(log_evidence(self.search.data, [self.run])[0])
 
     @cached_property
     def evidence(self) -> float:
@@ -158,13 +158,14 @@ def _lead_moments(log_prob: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray
 def overdispersion(fit: Candidate, budget: int = 80_000) -> float:
     """φ, the number of times over that a fitted mixture counts its evidence; 1 unless clearly more.
 
-    The simulated units number about `budget` divided by the parameters of a class.
+    The simulated units number about `budget` divided by the parameters of a class, and at most twice the real ones.
     """
     search, (n_classes, n_parameters) = fit.search, fit.run.theta.shape
     if n_classes == 1:
         return 1.0
     family, n, log_weights = search.family, search.data.total, np.log(fit.run.proportions)
-    classes = np.arange(n_classes).repeat(max(30, min(1500, budget // n_parameters) // n_classes))
+    n_simulated = min(1500, budget // n_parameters, 2 * len(fit.log_prob))
+    classes = np.arange(n_classes).repeat(max(30, n_simulated // n_classes))
     simulated = simulate(
         [family.law(row) for row in fit.run.theta], classes, search.sample.units.form, search.rng
     )

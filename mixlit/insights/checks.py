@@ -125,7 +125,7 @@ def bootstrap(
     rows = np.sort(rng.permutation(np.flatnonzero(full))[: sample_size(units.shape[1], k)])
     refitter, fraction = Refitter(model, units[rows], proba[rows], rng), len(rows) / full.sum()
     weights = rng.multinomial(len(rows), np.full(len(rows), 1 / len(rows)), n_resamples)
-    runs = [refitter.refit(row.astype(float)) for row in weights]
+    runs = list(refitter.refits(weights))
     means = np.array([[refitter.family.law(row).mean() for row in run.theta] for run in runs])
 
     resampled, left_out = _labels(refitter, runs, units), np.repeat(full[:, None], n_resamples, axis=1)

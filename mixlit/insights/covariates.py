@@ -97,9 +97,9 @@ class Memberships:
             # Where clusters overlap EM creeps, and a refit that stopped early would understate the variance.
             patient = copy(model).set_params(tol=model.tol / 20)
             refitter = Refitter(patient, units[rows], model.predict_proba(units[rows]), rng)
-            for refit in refits:
-                drawn = rng.exponential(size=len(rows)) * (1 if weights is None else weights[rows])
-                run = refitter.refit(drawn / drawn.mean(), n_fresh=0)
+            drawn = rng.exponential(size=(n_refits, len(rows))) * (1 if weights is None else weights[rows])
+            runs = refitter.refits(drawn / drawn.mean(axis=1, keepdims=True), n_fresh=0)
+            for refit, run in zip(refits, runs, strict=True):
                 refit[:] = tempered(refitter.family.log_prob(refitter.block, run.theta))
         return cls(densities, model.weights_, rows, refits)
 

@@ -21,9 +21,9 @@ from ..data.partitions import Categories, Grid, Intervals
 from ..data.readings import Readings
 from ..estimators.mixture import ProcessMixture
 from ..estimators.options import checked_options
-from ..fitting.loop import Data, Rule, Run, posterior, start
+from ..fitting.loop import Run, posterior, slices, start
 from ..fitting.sample import Sample
-from ..fitting.search import Starts
+from ..fitting.starts import Starts, memberships
 
 # %% auto #0
 __all__ = ['align', 'Refitter', 'rebinnings', 'relabel']
@@ -45,26 +45,48 @@ class Refitter:
             Sample(units, np.ones(len(units)), True, np.arange(len(units))),
         )
         family = options.make_family(model.family_, sample).at_depth(model.parameter_depth_)
-        rule = options.rule if options.rule.name in ("cem", "ds") else Rule("em")
-        self.search = replace(options, rule=rule, n_init=None).search(family, sample, rng)
+        self.search = replace(options, n_init=None).search(family, sample, rng).quiet
         self.family, self.block, self.proba = family, self.search.data.blocks[0][0], proba
-        self.views = [self.search.starts.points(view) for view in range(self.search.starts.n_views)]
 
-    def refit(self, weights: np.ndarray, n_fresh: int = 4) -> Run:
-        """The better of a fit from the original answer and one from fresh starts, with its clusters aligned."""
-        search = replace(self.search, data=Data(self.family, [(self.block, weights)], weights.sum()))
-        runs, k, drawn = start(search.data, [self.proba]), self.proba.shape[1], np.flatnonzero(weights)
-        if 1 < k <= len(drawn) and n_fresh:
-            drawn = search.rng.permutation(drawn)
-            starts = Starts(lambda: [view[drawn] for view in self.views], weights[drawn])
-            firsts = starts.draw(k, n_fresh, search.rng)
-            fresh = np.zeros((len(firsts), len(weights), k))
-            fresh[:, drawn] = firsts
-            runs.append(search.race(list(fresh), heats=(2,))[0])
-        search.advance(runs, search.max_iter)
-        best = search.ranked(runs)[0]
-        order = align(self.proba, posterior(search.log_joint(best))[0])
-        return replace(best, theta=best.theta[order], proportions=best.proportions[order])
+    def _fresh(self, weights: np.ndarray, n_starts: int) -> list[np.ndarray]:
+        """Memberships from some new starts on one resample."""
+        k, drawn, rng = self.proba.shape[1], np.flatnonzero(weights), self.search.rng
+        if not (n_starts and 1 < k <= len(drawn)):
+            return []
+        starts, found = Starts(lambda: list(self.search.starts.stacked), weights), []
+        for view in rng.permutation(max(n_starts, starts.n_views))[:n_starts] % starts.n_views:
+            some = rng.permutation(drawn)[: max(k, 40 + 10 * k)]
+            found.append(memberships(starts.by_ward(view, k, some), k))
+        return found
+
+    def _best(self, groups: list[list[Run]], n_iter: int) -> list[list[Run]]:
+        """Advance all the runs together, and keep the best of each group."""
+        if runs := [run for group in groups for run in group]:
+            self.search.advance(runs, n_iter)
+        rivals = [run for group in groups if group[1:] for run in group]
+        grades = dict(zip(rivals, self.search.grades(rivals) if rivals else [], strict=True))
+        return [[max(group, key=grades.__getitem__)] if group[1:] else group for group in groups]
+
+    def _refit(self, resamples: np.ndarray, n_fresh: int) -> list[Run]:
+        firsts = [[self.proba, *self._fresh(weights, n_fresh)] for weights in resamples]
+        weighted = [(first, weights) for own, weights in zip(firsts, resamples, strict=True) for first in own]
+        runs = start(self.search.data, [first * weights[:, None] for first, weights in weighted])
+        for run, (_, weights) in zip(runs, weighted, strict=True):
+            run.copies = weights
+        groups = [runs[own] for own in slices([len(own) for own in firsts])]
+        fresh, aligned = self._best([group[1:] for group in groups], 2), []
+        for (run,) in self._best(
+            [group[:1] + other for group, other in zip(groups, fresh, strict=True)], self.search.max_iter
+        ):
+            order = align(self.proba, posterior(self.search.log_joint(run))[0])
+            aligned.append(replace(run, theta=run.theta[order], proportions=run.proportions[order]))
+        return aligned
+
+    def refits(self, resamples: np.ndarray, n_fresh: int = 4) -> Iterator[Run]:
+        """For each row of weights, the better of a fit from the original answer and one from fresh starts, with its clusters aligned."""
+        step = max(1, 2**15 // (self.proba.shape[1] * self.search.sample.units.shape[1] * (1 + n_fresh)))
+        for first in range(0, len(resamples), step):  # many small fits go together, as one
+            yield from self._refit(resamples[first : first + step].astype(float), n_fresh)
 
 # %% ../../nbs/src/resampling.ipynb #cbe79ad1
 def _recut(axis: Intervals, readings: Readings, power: float, depth: int) -> Intervals:

@@ -9,7 +9,6 @@ import numpy as np
 from scipy import sparse
 from scipy.cluster.hierarchy import ward
 from scipy.spatial.distance import squareform
-from sklearn.metrics import euclidean_distances
 
 from ..data.histograms import Histograms
 from ..data.masses import dense
@@ -29,7 +28,10 @@ def category_nesting(profiles: np.ndarray | sparse.csr_array, order: np.ndarray)
     ranked = np.lexsort((order, -size))
     common, rare = np.split(ranked, [np.clip(np.count_nonzero(size), 2, MOST_BY_WARD)])
     columns = dense(profiles[:, common].T)
-    distances = squareform(euclidean_distances(columns).astype(np.float32), checks=False)
+    squares = np.diag(products := columns @ columns.T)
+    distances = np.sqrt(
+        squareform(squares + squares[:, None] - 2 * products, checks=False).clip(min=0), dtype=np.float32
+    )
     children = ward(distances)[:, :2].astype(int)
     # Lay the leaves out from left to right. Each merge is then a cut of that row, one level below the cut above it.
     sizes = np.ones(2 * len(common) - 1, dtype=int)

@@ -14,10 +14,11 @@ from scipy import sparse
 from scipy.special import digamma, gammaln
 
 from ..data.masses import Matrix
+from .ladder import Logs, on_ladder
 from .tree import Tree
 
 # %% auto #0
-__all__ = ['trigamma', 'MassSummary', 'MassBlock', 'Terms', 'CountSummary', 'CountBlock', 'ladder', 'on_knots']
+__all__ = ['trigamma', 'MassSummary', 'MassBlock', 'Pairs', 'CountSummary', 'CountBlock']
 
 # %% ../../nbs/methods/03_computation.ipynb #28b498ab
 def trigamma(x: np.ndarray) -> np.ndarray:
@@ -70,101 +71,20 @@ class MassBlock:
         sums[:, self.sign > 0] = weights.T @ self.log_splits
         return MassSummary(self.sign, weights.sum(axis=0), sums)
 
-# %% ../../nbs/methods/03_computation.ipynb #f1feec9a
-class Terms:
-    """The terms ±log (x)_c that a list of pairs brings, in order of their slots.
-
-    A pair is an edge (or a root) with a positive count c. A slot is a column of `shapes`: first come the edges, with
-    their shapes x and the sign +, and then the nodes, with their concentrations x and the sign -.
-    """
-
-    def __init__(self, tree: Tree, column: np.ndarray, count: np.ndarray) -> None:
-        node_below = np.full(tree.n_edges + tree.n_nodes, -1)
-        nodes = tree.n_edges + np.arange(tree.n_nodes)
-        node_below[np.where(tree.parent < 0, nodes, tree.parent)] = nodes
-        slots = np.r_[np.where(column < tree.n_edges, column, -1), node_below[column]]
-        order = np.argsort(slots, kind="stable")[np.count_nonzero(slots < 0) :]
-        self.slot, self.pair = slots[order], order % max(1, len(column))
-        self.count = count[self.pair].astype(float)
-        self.sign = np.where(self.slot < tree.n_edges, 1.0, -1.0)
-        self.used, self.starts, self.sizes = np.unique(self.slot, return_index=True, return_counts=True)
-        self._last: tuple[np.ndarray, np.ndarray] | None = None
-
-    def __getstate__(self) -> dict[str, object]:
-        """The table kept by `rises` does not travel between processes."""
-        return vars(self) | {"_last": None}
-
-    def spread(self, per_slot: np.ndarray) -> np.ndarray:
-        """Give each term the value of its slot."""
-        return np.repeat(per_slot[:, self.used], self.sizes, axis=1)
-
-    def collect(self, per_term: np.ndarray, n_slots: int) -> np.ndarray:
-        """Sum the terms of each slot."""
-        sums = np.zeros((len(per_term), n_slots))
-        sums[:, self.used] = np.add.reduceat(per_term, self.starts, axis=1)
-        return sums
-
-    def rises(self, shapes: np.ndarray) -> np.ndarray:
-        """log (x)_c for each law and term. Slots that have not changed since the last call are not redone."""
-        last = self._last
-        changed = (
-            shapes != last[0] if last and last[0].shape == shapes.shape else np.ones_like(shapes, dtype=bool)
-        )
-        if last is None or changed.mean() > 0.5:
-            table = self.spread(shapes)
-            table += self.count
-            gammaln(table, out=table)
-            table -= self.spread(gammaln(shapes))
-        elif changed.any():
-            table = last[1].copy()
-            laws, terms = np.divmod(np.flatnonzero(self.spread(changed)), len(self.count))
-            slots = laws, self.slot[terms]
-            table[laws, terms] = gammaln(shapes[slots] + self.count[terms]) - gammaln(shapes)[slots]
-        else:
-            return last[1]
-        self._last = (shapes, table) if table.size < 2**23 else None
-        return table
-
-
-@dataclass(frozen=True, eq=False)
-class CountSummary:
-    """Weighted units with counts: the total weight of each law, and its signed weight on each term."""
-
-    terms: Terms
-    total: np.ndarray
-    weights: np.ndarray
-    cost: float
-
-    def value(self, shapes: np.ndarray) -> np.ndarray:
-        """The weighted log-likelihood f of each law, split by edge and node."""
-        return self.terms.collect(self.weights * self.terms.rises(shapes), shapes.shape[1])
-
-    def slopes(self, shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The scaled derivatives x f'(x) and x² f''(x) of `value`."""
-        terms, n_slots, n_laws = self.terms, shapes.shape[1], len(self.weights)
-        first, second = np.empty((2, n_laws, n_slots))
-        step = n_laws if len(shapes) == 1 else max(1, 15_000 // max(1, len(terms.count)))
-        for low in range(0, n_laws, step):  # a few laws at a time stay in cache
-            laws = slice(low, low + step)
-            raised = terms.spread(shapes[laws]) + terms.count
-            first[laws] = terms.collect(self.weights[laws] * digamma(raised), n_slots)
-            second[laws] = terms.collect(self.weights[laws] * trigamma(raised), n_slots)
-        weight = terms.collect(self.weights, n_slots)
-        return shapes * (first - weight * digamma(shapes)), shapes**2 * (second - weight * trigamma(shapes))
-
 # %% ../../nbs/methods/03_computation.ipynb #be55003e
 @cache
 def _ones(log_size: int) -> np.ndarray:
     return np.ones(2**log_size)
 
 
-class CountBlock:
-    """Units with counts, laid out on a tree. The counts may be a sparse array.
+class Pairs:
+    """Units with counts, as the pairs of a column (an edge or a root) and a positive count that each one uses.
 
-    With `rough`, the terms of large counts are interpolated where that saves work.
+    A *slot* is a column of `shapes`: first come the edges, and then the nodes with their concentrations. Each slot
+    reads the counts of one column, given in `reads`, and enters the log-probability with its `sign`.
     """
 
-    def __init__(self, tree: Tree, counts: Matrix, rough: bool = False) -> None:
+    def __init__(self, tree: Tree, counts: Matrix) -> None:
         (columns, cells), n_slots = tree.counted, tree.n_edges + tree.n_nodes
         sums = counts.astype(np.int64, copy=False) @ cells
         if sparse.issparse(sums):
@@ -177,63 +97,77 @@ class CountBlock:
         pair, keys = pd.factorize(keys)
         ones, shape = _ones(len(pair).bit_length())[: len(pair)], (counts.shape[0], len(keys))
         self.design = sparse.csr_array((ones, pair.astype(np.int32), ends.astype(np.int32)), shape)
-        blend, (count, column) = None, np.divmod(keys, n_slots)
-        if rough and 100 * len(keys) > len(pair):
-            blend, column, count = on_knots(column, count)
-        self.terms = terms = Terms(tree, column, count)
-        to_terms = sparse.csr_array(
-            (terms.sign, terms.pair, np.arange(len(terms.pair) + 1)), (len(terms.pair), len(count))
-        )
-        self.factorials = gammaln(terms.count + 1)[:, None]
-        self.steps = [self.design, to_terms.T] if blend is None else [self.design, blend, to_terms.T]
-        self._back = [step.T for step in self.steps]
+        self.count, self.column = np.divmod(keys, n_slots)
+        self.reads, self.sign = np.arange(n_slots), np.repeat([1.0, -1.0], [tree.n_edges, tree.n_nodes])
+        self.reads[tree.n_edges :][tree.parent >= 0] = tree.parent[tree.parent >= 0]
 
     def log_prob(self, shapes: np.ndarray) -> np.ndarray:
         """Log-probabilities, shape (n_units, n_laws)."""
-        table = np.subtract(self.terms.rises(shapes).T, self.factorials, order="C")
+        table = np.zeros((len(self.count), len(shapes)))
+        for sign in (1, -1):
+            slot = np.full(len(self.reads), -1)
+            slot[self.reads[self.sign == sign]] = np.flatnonzero(self.sign == sign)
+            pairs = np.flatnonzero(slot[self.column] >= 0)
+            own, count = slot[self.column[pairs]], self.count[pairs, None]
+            table[pairs] += sign * (
+                gammaln(shapes.T[own] + count) - gammaln(shapes.T)[own] - gammaln(count + 1)
+            )
+        return self.design @ table
+
+# %% ../../nbs/methods/03_computation.ipynb #f1feec9a
+@dataclass(frozen=True, eq=False)
+class CountSummary:
+    """Weighted units with counts: the total weight of each law, and its signed weight on each logarithm."""
+
+    logs: Logs
+    total: np.ndarray
+    weights: np.ndarray
+    cost: float
+
+    @property
+    def counts(self) -> np.ndarray:
+        """The weighted count of each law at each slot, with the slot's sign."""
+        return (self.logs.sums[0] @ self.weights).T
+
+    def value(self, shapes: np.ndarray) -> np.ndarray:
+        """The weighted log-likelihood f of each law, split by edge and node."""
+        return (self.logs.sums[0] @ (self.weights * self.logs.table(shapes))).T
+
+    def slopes(self, shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The scaled derivatives x f'(x) and x² f''(x) of `value`."""
+        inverse = self.logs.ratios(shapes)
+        weighted = self.weights * np.reciprocal(inverse, out=inverse)
+        first = self.logs.sums[1] @ weighted
+        second = self.logs.sums[2] @ np.multiply(weighted, inverse, out=weighted)
+        return shapes * first.T, -(shapes**2) * second.T
+
+
+class CountBlock:
+    """Units with counts, laid out for fitting. The counts may be a sparse array."""
+
+    def __init__(self, tree: Tree, counts: Matrix) -> None:
+        pairs = Pairs(tree, counts)
+        blend, lift, self.logs = on_ladder(pairs.column, pairs.count, pairs.reads, pairs.sign)
+        self.steps = [pairs.design, blend, lift]
+        self._back = [step.T for step in self.steps]
+        self.cost = 30 * lift.shape[1] / max(1, pairs.design.nnz + blend.nnz)
+
+    def log_prob(self, shapes: np.ndarray) -> np.ndarray:
+        """Log-probabilities, shape (n_units, n_laws)."""
+        table = self.logs.table(shapes)
         for step in self.steps[::-1]:
             table = step @ table
         return np.asfortranarray(table)
 
     def summarise(self, weights: np.ndarray) -> CountSummary:
         """Reduce the units, given their weights in each law, shape (n_units, n_laws)."""
-        total, cost = weights.sum(axis=0), 50 * len(self.terms.pair) / max(1, self.design.nnz)
-        for step in self._back:
+        total, kept, steps = weights.sum(axis=0), weights > 1e-9, self._back
+        # Where few memberships are above zero, a sparse product skips the rest.
+        if self.steps[0].nnz > 50_000 and 6 * np.count_nonzero(kept) < weights.size + 2 * len(weights):
+            weights, steps = (
+                (sparse.csr_array((weights * kept).T) @ self.steps[0]).T.toarray(order="C"),
+                steps[1:],
+            )
+        for step in steps:
             weights = step @ weights
-        return CountSummary(self.terms, total, np.ascontiguousarray(weights.T), cost)
-
-# %% ../../nbs/methods/03_computation.ipynb #85716087
-@cache
-def ladder() -> tuple[np.ndarray, np.ndarray]:
-    """The knots, and for each run of six the denominators of Lagrange's formula."""
-    knots = [1]
-    while knots[-1] < 2e12:
-        knots.append(knots[-1] + max(1, int(0.25 * knots[-1] ** (5 / 6))))
-    runs = np.lib.stride_tricks.sliding_window_view(np.array(knots, dtype=float), 6)
-    return np.array(knots), (runs[:, :, None] - runs[:, None, :] + np.eye(6)).prod(axis=2)
-
-
-def on_knots(column: np.ndarray, count: np.ndarray) -> tuple[sparse.csr_array, np.ndarray, np.ndarray]:
-    """Replace pairs by blends of pairs on knots: the matrix of blends, and the new columns and counts.
-
-    A column is left as it is unless the knots make it shorter.
-    """
-    (knots, denominators), n_columns = ladder(), column.max() + 1
-    above = np.searchsorted(knots, count)
-    moved = (np.bincount(column) > _reach(column, above))[column] & (knots[above] != count)
-    first = above[moved] - 3
-    near = knots[first[:, None] + np.arange(6)]
-    gaps = (count[moved, None] - near).astype(float)
-    shares = gaps.prod(axis=1, keepdims=True) / gaps / denominators[first]
-    rows = np.r_[np.flatnonzero(~moved), np.flatnonzero(moved).repeat(6)]
-    pair, keys = pd.factorize(np.r_[count[~moved], near.ravel()] * n_columns + column[rows])
-    blend = sparse.csr_array((np.r_[np.ones(len(rows) - near.size), shares.ravel()], (rows, pair)))
-    return blend, keys % n_columns, keys // n_columns
-
-
-def _reach(column: np.ndarray, above: np.ndarray) -> np.ndarray:
-    """How many knots each column would need at most."""
-    low, high = np.full(column.max() + 1, above.max()), np.zeros(column.max() + 1, dtype=int)
-    np.minimum.at(low, column, above)
-    np.maximum.at(high, column, above)
-    return np.minimum(high - low + 6, high + 3)
+        return CountSummary(self.logs, total, weights, self.cost)

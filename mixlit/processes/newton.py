@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 from scipy import sparse
@@ -82,49 +82,58 @@ class Objective:
     def value(self, theta: np.ndarray) -> np.ndarray:
         """Q at each node of each law."""
         nodes, shapes, n = self.tying, self.tying.expand(np.exp(theta)), self.tying.n_edges
-        slots = nodes.reduce(np.sum([summary.value(shapes) for summary in self.summaries], axis=0))
-        prior = self.prior.node_terms(np.log(nodes.node_sums(np.exp(theta))))[0]
+        slots = nodes.reduce(reduce(np.add, [summary.value(shapes) for summary in self.summaries]))
+        prior = self.prior.node_terms(np.log(nodes.reduce(shapes)[:, n:]))[0]
         return nodes.node_sums(slots[:, :n] + self.prior.pull * theta) + slots[:, n:] + prior
 
-    def newton(self, theta: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The Newton step, the gain that it promises for each law, and the log-determinant of -H at each node."""
+    def _quadratic(self, theta: np.ndarray) -> tuple[np.ndarray, ...]:
+        """The mean split μ, the log-concentration, and the u, D and ζ of the Taylor polynomial."""
         nodes, free, n = self.tying, np.exp(theta), self.tying.n_edges
         shapes, concentration = nodes.expand(free), nodes.node_sums(free)
-        slopes = np.sum([summary.slopes(shapes) for summary in self.summaries], axis=0)
-        first, second = map(nodes.reduce, slopes)
-        _, slope, bend = self.prior.node_terms(np.log(concentration))
-        mean = free / concentration[:, nodes.node]
-        gradient = first[:, :n] + self.prior.pull + mean * (first[:, n:] + slope)[:, nodes.node]
-        diagonal, zeta = self.prior.pull + np.abs(second[:, :n]), second[:, n:] + bend - slope
-        lean = mean / diagonal
-        spread = nodes.node_sums(mean * lean)
-        delta = np.abs(1 - zeta * spread) + 1e-14
-        step = gradient / diagonal + lean * (zeta * nodes.node_sums(gradient * lean) / delta)[:, nodes.node]
-        # Δ, over Σμ²/D, is the curvature along log A. Away from a maximum it may vanish, so it is held above 1/4.
-        log_determinant = nodes.node_sums(np.log(diagonal)) + np.log(np.maximum(delta, spread / 4))
-        return step, (gradient * step).sum(axis=1) / 2, log_determinant
+        slopes = zip(*(summary.slopes(shapes) for summary in self.summaries), strict=True)
+        first, second = (nodes.reduce(reduce(np.add, parts)) for parts in slopes)
+        mean, size = free / nodes.spread(concentration), np.log(concentration)
+        _, slope, bend = self.prior.node_terms(size)
+        gradient = first[:, :n] + self.prior.pull + mean * nodes.spread(first[:, n:] + slope)
+        return mean, size, gradient, self.prior.pull + np.abs(second[:, :n]), second[:, n:] + bend - slope
+
+    def log_determinant(self, theta: np.ndarray) -> np.ndarray:
+        """The logarithm of det(-H) at each node of each law."""
+        mean, _, _, diagonal, zeta = self._quadratic(theta)
+        spread = self.tying.node_sums(mean**2 / diagonal)
+        # Δ, over Σμ²/D, is the curvature along log κ. Away from a maximum it may vanish, so it is held above 1/4.
+        return self.tying.node_sums(np.log(diagonal)) + np.log(
+            np.maximum(np.abs(1 - zeta * spread), spread / 4)
+        )
 
     def climb(self, theta: np.ndarray, max_steps: int, tol: float = 1e-7) -> np.ndarray:
-        """Take guarded Newton steps, until none promises `tol` for each unit. Q never falls."""
+        """Take guarded Newton steps, until one gains less than `tol` for each unit. Q never falls."""
         nodes, (low, high) = self.tying, LOG_SHAPE_RANGE
-        total = np.sum([summary.total for summary in self.summaries], axis=0)
-        value = self.value(theta)
+        total, value = reduce(np.add, [summary.total for summary in self.summaries]), self.value(theta)
+        wall = np.log(self.prior.least + 1e-300)
         for _ in range(max_steps):
-            step, gain, _ = self.newton(theta)
-            # A step has a part common to the node's edges, and a part that changes its mean. Each is limited.
-            common = nodes.node_sums(step * np.exp(theta)) / nodes.node_sums(np.exp(theta))
-            step = (step - common[:, nodes.node]).clip(-2, 2) + common.clip(-2, 2)[:, nodes.node]
+            mean, size, gradient, diagonal, zeta = self._quadratic(theta)
+            lean = mean / diagonal
+            spread, pull = nodes.node_sums(mean * lean), nodes.node_sums(gradient * lean)
+            # The change of κ is limited, and then the mean split takes the best step that goes with it.
+            growth = pull * (1 + zeta * spread / (np.abs(1 - zeta * spread) + 1e-14))
+            lowest = np.where(size < wall, -2, np.maximum(wall - size - 1e-4, -2))
+            growth = growth.clip(1 - np.exp(-lowest), 1 - np.exp(-np.minimum(high - size, 1.5)))
+            turn = gradient / diagonal + lean * nodes.spread((growth - pull) / spread) - nodes.spread(growth)
+            turn, growth = turn.clip(-2, 2), -np.log(1 - growth)
+            least = value - 1e-14 * total[:, None] * (1e3 + np.exp(size))
             length = np.ones_like(value)
-            rounding = 1e-14 * total[:, None] * (1e3 + nodes.node_sums(np.exp(theta)))
-            for shorter in (0.3, 0.05, 0, 0):
-                trial = theta + length[:, nodes.node] * step
-                excess = (np.maximum.reduceat(trial, nodes.first, axis=1) - high).clip(min=0)
-                trial = (trial - excess[:, nodes.node]).clip(min=low)
-                reached = self.value(trial)
-                if not (fell := ~(reached >= value - rounding)).any():
+            for _ in range(2):
+                step = turn * nodes.spread(length)
+                step += nodes.spread(growth * length - np.log(nodes.node_sums(mean * np.exp(step))))
+                reached = self.value(trial := np.maximum(theta + step, low))
+                fell = ~(reached >= least)
+                if not fell.any():
                     break
-                length[fell] = shorter
-            theta, value = trial, reached
+                length[fell] *= 0.2
+            else:
+                trial, reached = np.where(nodes.spread(fell), theta, trial), np.where(fell, value, reached)
+            theta, value, gain = trial, reached, (reached - value).sum(axis=1)
             if np.all(gain <= tol * total):
                 break
         return theta

@@ -24,6 +24,7 @@ class GammaPrior:
     nodes: Nodes
     pull: float
     rate: float
+    least = 0.0
 
     def node_terms(self, log_concentrations: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """h and its first two derivatives; h includes the normalising constant."""
@@ -41,6 +42,7 @@ class SplitPrior:
     centre: np.ndarray
     width: float = 1.0
     power: np.ndarray | float = 1.0
+    least = 0.0
 
     @classmethod
     def around(cls, nodes: Nodes, pooled: np.ndarray, exact: bool = True) -> SplitPrior:
@@ -60,8 +62,10 @@ class SplitPrior:
     def node_terms(self, log_concentrations: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """h and its first two derivatives; h includes the normalising constant."""
         (total, constant), u = self._constants, (log_concentrations - self.centre) / self.width
-        slope, steepest = np.tanh(u), self.power / self.width
-        value = constant - total * log_concentrations + self.power * (np.log1p(np.abs(slope)) - np.abs(u))
+        size, steepest = np.abs(u), self.power / self.width
+        lifted = 2 / (1 + np.exp(-2 * size))  # 1 + tanh |u|
+        slope = np.copysign(lifted - 1, u)
+        value = constant - total * log_concentrations + self.power * (np.log(lifted) - size)
         return value, -total - steepest * slope, steepest * (slope**2 - 1) / self.width
 
 # %% ../../nbs/methods/02_clusters.ipynb #ec480739

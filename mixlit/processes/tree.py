@@ -51,12 +51,16 @@ class Nodes:
 
     def node_sums(self, per_edge: np.ndarray) -> np.ndarray:
         """Sum the last axis over the edges of each node."""
-        if self._binary:
+        if self.is_binary:
             return per_edge[..., ::2] + per_edge[..., 1::2]
         return np.add.reduceat(per_edge, self.first, axis=-1)
 
+    def spread(self, per_node: np.ndarray) -> np.ndarray:
+        """Give each edge the value of its node, along the last axis."""
+        return per_node.take(self.node, axis=-1)
+
     @cached_property
-    def _binary(self) -> bool:
+    def is_binary(self) -> bool:
         return bool(np.all(self.degree == 2))
 
 

@@ -17,7 +17,7 @@ from ..data.histograms import Form, Histograms
 from ..data.masses import dense
 from ..data.partitions import Categories
 from .category_tree import nest
-from .design import CountBlock, CountSummary, MassBlock, MassSummary
+from .design import CountBlock, CountSummary, MassBlock, MassSummary, Pairs
 from .newton import Objective, Tying
 from .priors import GammaPrior, Prior, SplitPrior, WalledPrior
 from .tree import Tree, TreeLaw
@@ -33,9 +33,9 @@ Summary = CountSummary | MassSummary
 WALLS = {"binary": 2.0, "flat": 0.25}
 
 
-def lay_out(tree: Tree, histograms: Histograms, exact: bool, rough: bool = False) -> CountBlock | MassBlock:
+def lay_out(tree: Tree, histograms: Histograms, exact: bool) -> CountBlock | MassBlock:
     """The units as a block on the tree: of exact masses, or of counts."""
-    return MassBlock(tree, histograms.log_masses) if exact else CountBlock(tree, histograms.counts, rough)
+    return MassBlock(tree, histograms.log_masses) if exact else CountBlock(tree, histograms.counts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +56,8 @@ class TreeFamily:
     parameter_depth : int
     proper : bool
         False for maximum likelihood, whose prior is too faint for an evidence to mean anything.
+    home : tuple or None
+        The units that the family was built around, with their block, so that they are laid out only once.
     """
 
     tree: Tree
@@ -66,6 +68,11 @@ class TreeFamily:
     prior: Prior
     parameter_depth: int
     proper: bool = True
+    home: tuple[Histograms, CountBlock | MassBlock] | None = None
+
+    def __getstate__(self) -> dict[str, object]:
+        """The units do not travel between processes with the family."""
+        return vars(self) | {"home": None}
 
     @classmethod
     def around(
@@ -82,9 +89,10 @@ class TreeFamily:
         if not histograms.exact:  # counts cannot show a concentration much above their total
             centre += tree.node_sums(tree.edge_sums(weights @ histograms.counts)) / weights.sum()
         faint = SplitPrior(free, np.full(tree.n_edges, 0.25), np.log(centre), width=2.0)
-        summary = lay_out(tree, histograms, histograms.exact, rough=True).summarise(weights[:, None])
+        block = lay_out(tree, histograms, histograms.exact)
+        summary = block.summarise(weights[:, None])
         start = np.log(mean * tree.degree[tree.node])[None]
-        pooled = np.exp(Objective(free, faint, [summary]).climb(start, max_steps=60, tol=1e-5)[0])
+        pooled = np.exp(Objective(free, faint, [summary]).climb(start, max_steps=60, tol=1e-3)[0])
         weak = SplitPrior.around(free, pooled, histograms.exact)
         law: Prior = weak
         if prior in ("unimodal", "compact"):
@@ -94,7 +102,9 @@ class TreeFamily:
         elif not isinstance(prior, str):
             law = GammaPrior(free, *(prior or (1e-6, 1e-15)))
         depth = max(map(len, nestings)) - 1
-        return cls(tree, histograms.exact, nestings, pooled, free, law, depth, proper=prior is not None)
+        return cls(
+            tree, histograms.exact, nestings, pooled, free, law, depth, prior is not None, (histograms, block)
+        )
 
     @property
     def depth(self) -> int:
@@ -123,7 +133,7 @@ class TreeFamily:
         return self.tying.n_edges
 
     def prepare(self, units: Histograms) -> CountBlock | MassBlock:
-        return lay_out(self.tree, units, self.exact, rough=True)
+        return self.home[1] if self.home and units is self.home[0] else lay_out(self.tree, units, self.exact)
 
     def log_prob(self, block: CountBlock | MassBlock, theta: np.ndarray) -> np.ndarray:
         return block.log_prob(self.tying.expand(np.exp(theta)))
@@ -132,17 +142,20 @@ class TreeFamily:
         return block.summarise(weights)
 
     def _start(self, objective: Objective) -> np.ndarray:
-        """At each node of each law, the pooled shapes or, if it fits better, the split of the class's own summed counts."""
+        """The split of each class's own summed counts. At a node of many edges, the pooled shapes if they fit better."""
         nodes, pooled = self.tying, self._free_pooled(self.tying)
         concentration = nodes.node_sums(pooled)
-        least = self.prior.least if isinstance(self.prior, WalledPrior) else 0
+        least = self.prior.least
         theta = np.log(pooled * np.maximum(1, least / concentration)[nodes.node])[None]
         if not (counted := [one for one in objective.summaries if isinstance(one, CountSummary)]):
             return theta
-        width = self.tree.n_edges + self.tree.n_nodes
-        sums = np.sum([one.terms.collect(one.weights * one.terms.count, width) for one in counted], axis=0)
+        sums = np.sum([one.counts for one in counted], axis=0)
         sums = nodes.reduce(sums)[:, : nodes.n_edges].clip(min=0) + pooled / concentration[nodes.node]
-        own = np.log(sums * (np.maximum(concentration + 2, least) / nodes.node_sums(sums))[:, nodes.node])
+        own = np.log(
+            sums * (np.maximum(1.5 * concentration + 2, least) / nodes.node_sums(sums))[:, nodes.node]
+        )
+        if self.tree.is_binary:
+            return own
         return np.where((objective.value(own) > objective.value(theta))[:, nodes.node], own, theta)
 
     def improve(self, summaries: Sequence[Summary], theta: np.ndarray | None) -> np.ndarray:
@@ -151,7 +164,7 @@ class TreeFamily:
         if theta is None:
             return objective.climb(
                 self._start(objective),
-                steps + 1,
+                steps + 1 if steps > 2 else 2,
                 tol=1e-2,
             )
         return objective.climb(theta, steps, tol=1e-3)
@@ -161,7 +174,7 @@ class TreeFamily:
         return (self.prior.pull * theta).sum(axis=1) + self.prior.node_terms(concentrations)[0].sum(axis=1)
 
     def _node_volumes(self, objective: Objective, theta: np.ndarray) -> np.ndarray:
-        return (self.tying.degree * np.log(2 * np.pi) - objective.newton(theta)[2]) / 2
+        return (self.tying.degree * np.log(2 * np.pi) - objective.log_determinant(theta)) / 2
 
     def log_volume(self, summaries: Sequence[Summary], theta: np.ndarray) -> np.ndarray:
         """The logarithm of the width of each law's posterior, in Laplace's approximation."""
@@ -171,6 +184,19 @@ class TreeFamily:
         """Laplace's log-evidence at each node of each law, less terms that depend on the units alone."""
         objective = Objective(self.tying, self.prior, summaries)
         return objective.value(theta) + self._node_volumes(objective, theta)
+
+    def evidence(self, weights: np.ndarray) -> float:
+        """Laplace's log-evidence for one class of the units that the family was built around."""
+        assert self.home is not None
+        summaries = [self.home[1].summarise(weights[:, None])]
+        theta = Objective(self.tying, self.prior, summaries).climb(np.log(self.pooled)[None], 1)
+        return float(
+            (
+                weights @ self.log_prob(self.home[1], theta)
+                + self.log_prior(theta)
+                + self.log_volume(summaries, theta)
+            )[0]
+        )
 
     def law(self, theta: np.ndarray) -> TreeLaw:
         return TreeLaw(self.tree, self.tying.expand(np.exp(theta[None]))[0, : self.tree.n_edges])
@@ -251,7 +277,8 @@ def log_probabilities(laws: Sequence[Law], units: Histograms, exact: bool) -> np
         return logs
     if trees := [law for law in laws if isinstance(law, TreeLaw)]:
         shapes = np.array([np.r_[law.shapes, law.concentrations] for law in trees])
-        return lay_out(trees[0].tree, units, exact).log_prob(shapes)
+        tree = trees[0].tree
+        return (MassBlock(tree, units.log_masses) if exact else Pairs(tree, units.counts)).log_prob(shapes)
     data = units.log_masses if exact else units.counts
     return np.column_stack([law.logpdf(data) if exact else law.logpmf(data) for law in laws])
 
