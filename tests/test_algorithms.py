@@ -13,10 +13,10 @@ from mixlit.fitting.loop import (
     ALGORITHMS,
     Data,
     Rule,
-    _proportions,
     annealing,
     iterate,
     posterior,
+    proportions_of,
     start,
     threshold,
 )
@@ -94,7 +94,7 @@ def test_weights_and_posteriors_are_probabilities(algorithm, noise, k, scale):
 def test_the_floor_lifts_small_classes_and_leaves_the_rest_in_order(sizes):
     sizes = np.array(sizes)
     least, shares = threshold(sizes.sum(), len(sizes)), sizes / sizes.sum()
-    lifted = _proportions(sizes, least)
+    lifted = proportions_of(sizes, least)
     assert lifted.min() >= least and lifted.sum() == pytest.approx(1)
     assert np.all(np.diff(lifted[np.argsort(sizes)]) >= 0)
     assert shares.min() < least or lifted == pytest.approx(shares)

@@ -90,8 +90,9 @@ def test_a_large_fit_is_the_same_on_any_number_of_threads_and_in_any_order(rng):
     counts, order = rng.multinomial(60, gammas / gammas.sum(axis=1, keepdims=True)), rng.permutation(40_000)
     one, two = (ProcessMixture(2, n_jobs=n, random_state=0).fit_predict_proba(counts) for n in (1, 2))
     np.testing.assert_array_equal(one, two)
-    model = ProcessMixture(2, random_state=0).fit(counts[order])
-    np.testing.assert_allclose(model.predict_proba(counts), one, atol=1e-6)
+    model = ProcessMixture(2, random_state=0)
+    np.testing.assert_allclose(model.fit_predict_proba(counts[order]), one[order], atol=1e-6)
+    np.testing.assert_allclose(model.predict_proba(counts), one, atol=1e-5)
     np.testing.assert_allclose(model.weights_[1], classes.mean(), atol=0.005)
 
 

@@ -15,7 +15,8 @@ import mixlit
 from mixlit import ProcessMixture
 from mixlit.estimators import mixture, options
 from mixlit.fitting.fit import FAMILIES
-from mixlit.fitting.starts import Starts
+from mixlit.fitting.loop import start
+from mixlit.fitting.search import Search
 
 every_family = pytest.mark.parametrize("family", FAMILIES)
 
@@ -133,7 +134,9 @@ def test_disagreement_between_starts_is_reported():
 @pytest.mark.parametrize("algorithm", ["em", "saem"])
 def test_equal_starting_components_never_pass_for_a_fit(algorithm, monkeypatch):
     table, classes = counts(60, 100)
-    monkeypatch.setattr(Starts, "draw", lambda self, k, *_: [np.full((len(self.weights), k), 1 / k)])
+    monkeypatch.setattr(
+        Search, "fresh", lambda self, k, *_: start(self.data, [np.full((len(self.sample.weights), k), 1 / k)])
+    )
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         result = cluster(table, algorithm=algorithm)

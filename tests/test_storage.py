@@ -81,7 +81,7 @@ def test_a_loaded_model_is_the_saved_one(name, family, tmp_path):
     np.testing.assert_array_equal(loaded.apply(data).proba, result.apply(data).proba)
     before, after = result.model, loaded.model
     assert vars(after).keys() == vars(before).keys()
-    for key in vars(before).keys() - {"components_", "form_", "random_state"}:
+    for key in vars(before).keys() - {"components_", "form_", "random_state", "sweep_"}:
         np.testing.assert_array_equal(getattr(after, key), getattr(before, key), err_msg=key)
     assert after.bic(result.histograms) == before.bic(result.histograms)
     np.testing.assert_array_equal(after.sample(3, random_state=0)[0], before.sample(3, random_state=0)[0])

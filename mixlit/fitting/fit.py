@@ -187,12 +187,13 @@ class Fitting:
         is_thorough = ks is not None and (search.is_small or len(ks) == 1)
         horizon = 0 if ks or most < 2 else search.horizon(most)
         for k in (tried := ks or range(1, most + 1)):
+            more = [run for proba in hints if proba.shape[1] == k for run in start(search.data, [proba])]
             if is_thorough:
-                found.append(
-                    self._fit_k(search, k, start(search.data, hints) if hints and len(tried) == 1 else ())
-                )
+                found.append(self._fit_k(search, k, more))
             else:
-                found.append(Candidate(search, search.glance(k, found[-1].run if found else None, n_init)))
+                found.append(
+                    Candidate(search, search.glance(k, found[-1].run if found else None, n_init, more))
+                )
             n_left = min(len(tried) - len(found), len(tried) if ks else self._steps_left(found, horizon))
             self.tick(f"K = {k}", n_left + 1)
             if not n_left:

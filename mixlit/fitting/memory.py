@@ -88,8 +88,13 @@ class Remembering:
             [np.abs(own - entry.weights).sum() for own, entry in zip(weights.T, entries, strict=True)]
         )
         owed = np.array([entry.owed for entry in entries]) + half * moved / (weights.sum(axis=0) + 1)
-        if len(due := np.flatnonzero((owed := owed.clip(max=half / 4)) > min(self.slack, half / 5))):
-            improved[due] = family.improve([family.summarise(block, weights[:, due])], theta[due])
-            for row, entry in zip(due, self.entries(improved[due]), strict=True):
-                entry.weights, entry.owed = weights[:, row].copy(), owed[row] / 10
+        if len(due := np.flatnonzero(owed > self.slack)):
+            own = weights[:, due]
+            improved[due] = family.improve([family.summarise(block, own)], theta[due])
+            before, after = (
+                (own * self.log_prob(block, laws)).sum(axis=0) + self.log_prior(laws)
+                for laws in (theta[due], improved[due])
+            )
+            for entry, column, gain in zip(self.entries(improved[due]), own.T, after - before, strict=True):
+                entry.weights, entry.owed = column, gain / 4  # Newton's steps shrink about that fast
         return improved

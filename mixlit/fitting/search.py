@@ -240,13 +240,14 @@ class Search:
         self._splits.extend(best.values())
         return sorted((found | best).items(), key=lambda pair: -pair[1].gain)
 
-    def grown(self, run: Run) -> list[Run]:
-        """The run with one more class, from its best split; nothing if no class can be split."""
-        for k, split in self.splits(self.labels(run)):
+    def grown(self, run: Run, n_ways: int) -> list[Run]:
+        """Runs with one more class than `run`, from its best splits."""
+        runs = []
+        for k, split in self.splits(self.labels(run))[:n_ways]:
             theta = np.vstack([np.delete(run.theta, k, axis=0), *(half.theta for half in split.halves)])
             shares = [run.proportions[k] * half.size / split.whole.size for half in split.halves]
-            return [Run(theta, proportions_of(np.r_[np.delete(run.proportions, k), shares]))]
-        return []
+            runs.append(Run(theta, proportions_of(np.r_[np.delete(run.proportions, k), shares])))
+        return runs
 
     def moves(self, run: Run, n_moves: int) -> list[np.ndarray]:
         """Labellings in which one class of `run` is given up to its neighbours, and another is split."""
@@ -316,15 +317,15 @@ class Search:
         self.advance(runs[:1], self.max_iter)
         return runs
 
-    def glance(self, k: int, last: Run | None, n_starts: int | None = None) -> Run:
-        """A quick fit with a given K, from the best split of the `last` one and the most promising of Ward's starts."""
+    def glance(self, k: int, last: Run | None, n_starts: int | None = None, more: Sequence[Run] = ()) -> Run:
+        """A quick fit with a given K: from splits of the `last` one, the most promising of Ward's starts, and any `more`."""
         if k == 1:
             return self.pooled
-        rough = self.rough
-        more = rough.grown(last) if last and not n_starts and len(last.theta) == k - 1 else []
+        rough, n_ways = self.rough, max(1, 8 // k)  # few classes are cheap, and a wrong turn there is costly
+        grown = rough.grown(last, n_ways) if last and not n_starts and len(last.theta) == k - 1 else []
         n_starts = n_starts or self.starts.n_views
-        run = rough.race([*rough.fresh(k, n_starts, max(1, 8 // k) if more else n_starts), *more], (2,))[0]
-        rough.advance([run], 3)
+        run = rough.race([*rough.fresh(k, n_starts, n_ways if grown else n_starts), *grown, *more], (2,))[0]
+        rough.advance([run], max(3, 16 // k))
         return run
 
     def horizon(self, most: int) -> int:

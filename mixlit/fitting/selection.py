@@ -19,7 +19,7 @@ from .search import Search, log_evidence
 from ..processes.tree_family import simulate
 
 # %% auto #0
-__all__ = ['ROUNDS', 'BELL', 'DIP', 'STRUCTURE', 'TIE', 'CRITERIA', 'LEAD', 'CRITERION_NAMES', 'SEPARATIONS', 'sharing',
+__all__ = ['ROUNDS', 'BELL', 'DIP', 'STRUCTURE', 'TIE', 'LEAD', 'CRITERIA', 'CRITERION_NAMES', 'SEPARATIONS', 'sharing',
            'Candidate', 'overdispersion', 'is_one_cloud', 'adjusted', 'scores', 'table', 'also_good', 'dissent',
            'verdict']
 
@@ -184,7 +184,7 @@ def overdispersion(fit: Candidate, budget: int = 80_000) -> float:
 
 # %% ../../nbs/methods/06_selection.ipynb #462ca4ca
 BELL = np.log(2) + np.log(1 - 2 / np.pi) / 2
-DIP, STRUCTURE, TIE = 10.0, 0.25, 0.05
+DIP, STRUCTURE, TIE, LEAD = 10.0, 0.25, 0.05, 3.0
 
 
 def is_one_cloud(fits: Sequence[Candidate]) -> bool:
@@ -201,7 +201,11 @@ def adjusted(fits: Sequence[Candidate]) -> np.ndarray:
     supported = [j for j in range(peak + 1) if not np.isnan(fits[j].gap)]
     allowed = []
     if supported and (fits[0].n_classes > 1 or not is_one_cloud([fits[j] for j in supported])):
-        allowed = [j for j in supported if fits[j].gap > DIP and evidence[j] == evidence[: j + 1].max()]
+        allowed = [
+            j
+            for j in supported
+            if fits[j].gap > DIP and evidence[j] > evidence[:j].max(initial=-np.inf) + LEAD
+        ]
         ample = [j for j in supported if has_half[j]] or supported
         best = max((fits[j] for j in ample), key=lambda fit: fit.silhouette)
         if best.separation == "apart":
@@ -236,7 +240,6 @@ def table(fits: Sequence[Candidate], criteria: Sequence[str]) -> pd.DataFrame:
     return pd.DataFrame(columns, index=pd.Index([fit.n_classes for fit in fits], name="K"))
 
 # %% ../../nbs/methods/06_selection.ipynb #c77c423b
-LEAD = 3.0
 CRITERION_NAMES = {
     "adjusted": "adjusted evidence",
     "laplace": "Laplace evidence",

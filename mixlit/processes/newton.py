@@ -116,11 +116,11 @@ class Objective:
             lean = mean / diagonal
             spread, pull = nodes.node_sums(mean * lean), nodes.node_sums(gradient * lean)
             # The change of κ is limited, and then the mean split takes the best step that goes with it.
-            growth = pull * (1 + zeta * spread / (np.abs(1 - zeta * spread) + 1e-14))
+            wanted = pull * (1 + zeta * spread / (np.abs(1 - zeta * spread) + 1e-14))
             lowest = np.where(size < wall, -2, np.maximum(wall - size - 1e-4, -2))
-            growth = growth.clip(1 - np.exp(-lowest), 1 - np.exp(-np.minimum(high - size, 1.5)))
+            growth = wanted.clip(1 - np.exp(-lowest), 1 - np.exp(-np.minimum(high - size, 1.5)))
             turn = gradient / diagonal + lean * nodes.spread((growth - pull) / spread) - nodes.spread(growth)
-            turn, growth = turn.clip(-2, 2), -np.log(1 - growth)
+            turn, growth = (turn / nodes.spread(np.maximum(1, -wanted / 2))).clip(-2, 2), -np.log(1 - growth)
             least = value - 1e-14 * total[:, None] * (1e3 + np.exp(size))
             length = np.ones_like(value)
             for _ in range(2):

@@ -160,12 +160,11 @@ class TreeFamily:
 
     def improve(self, summaries: Sequence[Summary], theta: np.ndarray | None) -> np.ndarray:
         objective = Objective(self.tying, self.prior, summaries)
-        steps = int(1 + 1 / (summaries[0].cost + 0.2))  # from one, if a step is costly, to six
+        # From one step, if it is costly, to six. Over several blocks the number must not depend on the order of the units.
+        steps = 3 if summaries[1:] else int(1 + 1 / (summaries[0].cost + 0.2))
         if theta is None:
             return objective.climb(
-                self._start(objective),
-                steps + 1 if steps > 2 else 2,
-                tol=1e-2,
+                self._start(objective), max(steps + 1, 2 if self.tree.is_binary else 3), tol=1e-2
             )
         return objective.climb(theta, steps, tol=1e-3)
 
