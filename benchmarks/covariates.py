@@ -17,7 +17,7 @@ from scipy.stats import chi2_contingency, contingency
 
 import mixlit
 from benchmarks.record import record
-from mixlit.insights.covariates import Memberships, group_effects, score_test
+from mixlit.insights.covariates import Memberships, group_effects, p_value_of
 from mixlit.insights.resampling import align
 
 TWO, THREE = np.array([[0.7, 0.3], [0.3, 0.7]]), np.array([[0.6, 0.2, 0.2], [0.3, 0.5, 0.2], [0, 0, 1]])
@@ -54,10 +54,9 @@ def trial(n: int, lean: float, shares: np.ndarray, copies: int, rng: np.random.G
 
     found = {"wrong labels": np.mean(order[truth] != labels)}
     unrelated = [rng.permutation(n) % groups for _ in range(100)]
-    found["level"] = np.mean([score_test(proba.T, codes)[1] < 0.05 for codes in unrelated])
-    found["level, number"] = np.mean(
-        [score_test(proba.T, unrelated[0], rng.permutation(n))[1] < 0.05 for _ in unrelated]
-    )
+    found["level"] = np.mean([p_value_of(proba.T, codes) < 0.05 for codes in unrelated])
+    ranks = [rng.permutation(n) for _ in unrelated]
+    found["level, number"] = np.mean([p_value_of(proba.T, 4 * own // n, own) < 0.05 for own in ranks])
     tables = (contingency.crosstab(labels, codes).count for codes in unrelated)
     found["level, labels"] = np.mean([chi2_contingency(table, False).pvalue < 0.05 for table in tables])
 

@@ -93,6 +93,11 @@ def test_p_values_are_near_those_of_every_shuffle():
     assert np.abs(p - exact)[exact < 0.1].max() < 0.015
 
 
+def test_a_rise_and_fall_is_found(result):
+    middle_is_one_cluster = np.r_[15:45, 0:10, 50:60, 10:15, 45:50]
+    assert result.relate(pd.Series(middle_is_one_cluster, NAMES))["p_value"].item() < 1e-6
+
+
 def test_one_odd_unit_is_no_discovery():
     odd = (np.arange(200) == 0).astype(int)
     assert 0.1 / 200 < score_test(np.eye(2)[odd].T, odd)[1] < 10 / 200

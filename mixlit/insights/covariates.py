@@ -20,7 +20,7 @@ from ..io.covariates import Covariate
 
 # %% auto #0
 __all__ = ['N_REFITS', 'MOST_REFITTED', 'membership_variance', 'wilson', 'fit_shares', 'Memberships', 'group_effects',
-           'permutation_moments', 'score_test', 'holm', 'Relations', 'relate']
+           'permutation_moments', 'score_test', 'p_value_of', 'holm', 'Relations', 'relate']
 
 # %% ../../nbs/methods/09_covariates.ipynb #93ebcc84
 def membership_variance(densities: np.ndarray) -> np.ndarray:
@@ -160,7 +160,7 @@ def group_effects(first: Memberships, codes: np.ndarray, level: float = 0.95) ->
     )
     return dict(zip(names, (*columns, effect, *newcombe(z), *newcombe(z_all)), strict=True))
 
-# %% ../../nbs/methods/09_covariates.ipynb #53acfa89
+# %% ../../nbs/methods/09_covariates.ipynb #ff723a0d
 def permutation_moments(first: np.ndarray, second: np.ndarray) -> tuple[float, float]:
     """The mean and variance of tr(AB) over all orders of the units, from the diagonals of two centred projections."""
     n, ranks = float(len(first)), np.array([first.sum(), second.sum()])
@@ -188,7 +188,15 @@ def score_test(
     p_value = gammaincc(mean**2 / variance, trace * mean / variance) if variance > 1e-9 * mean**2 else 1.0
     return float((len(codes) - 1) * trace), float(p_value)
 
-# %% ../../nbs/methods/09_covariates.ipynb #2d1a3d4d
+
+def p_value_of(posteriors: np.ndarray, codes: np.ndarray, ranks: np.ndarray | None = None) -> float:
+    """The p-value of a covariate: that of its groups or, if it has ranks, twice the smaller of the two."""
+    of_groups = score_test(posteriors, codes)[1]
+    return (
+        of_groups if ranks is None else min(1.0, 2 * of_groups, 2 * score_test(posteriors, codes, ranks)[1])
+    )
+
+# %% ../../nbs/methods/09_covariates.ipynb #d8d652bc
 def holm(p_values: np.ndarray) -> np.ndarray:
     """Holm's adjusted p-values."""
     order, adjusted = np.argsort(p_values), np.empty(len(p_values))
@@ -214,7 +222,7 @@ def relate(
     rows, details = {}, {}
     for name, covariate in covariates.items():
         known = covariate.codes >= 0
-        p_value = score_test(posteriors.compress(known, axis=1), covariate.codes[known], covariate.ranks)[1]
+        p_value = p_value_of(posteriors.compress(known, axis=1), covariate.codes[known], covariate.ranks)
         cells = pd.MultiIndex.from_product(
             [covariate.groups, range(len(posteriors))], names=["group", "cluster"]
         )

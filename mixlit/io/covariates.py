@@ -157,13 +157,13 @@ def match_units(facts: pd.DataFrame, units: pd.Index, layout: Layout, log: Log) 
         )
     return facts[~facts.index.duplicated()]
 
-# %% ../../nbs/src/covariates.ipynb #1ea80968
+# %% ../../nbs/src/covariates.ipynb #d2b6a288
 N_GROUPS, FEW_VALUES = 4, 6
 
 
 @dataclass(frozen=True, eq=False)
 class Covariate:
-    """A "category", "number" or "date": the group of each unit, or -1; the groups' names; and a number's ranks where it is known."""
+    """A "category", "number" or "date": the group of each unit, or -1; the groups' names; and any ranks, of the units that have one."""
 
     kind: str
     codes: np.ndarray
@@ -235,9 +235,8 @@ def to_groups(column: pd.Series, n_units: int) -> Covariate:
     groups = [
         low if low == high else f"{low} to {high}" for low, high in zip(ends[::2], ends[1::2], strict=True)
     ]
-    if column.dtype.kind == "M":
-        return Covariate("date", codes, groups)
-    return Covariate("number", codes, groups, middles[own][np.argsort(column.index)])
+    kind = "date" if column.dtype.kind == "M" else "number"
+    return Covariate(kind, codes, groups, middles[own][np.argsort(column.index)])
 
 
 def read_covariates(

@@ -53,7 +53,7 @@ def relations_in_words(result: Result, relations: Relations) -> list[str]:
             sentences.append(f"{start} {', '.join(map(short, names[:8]))}{more}.")
     return sentences
 
-# %% ../../nbs/src/relations.ipynb #96767948
+# %% ../../nbs/src/relations.ipynb #815b3e79
 @styled
 def plot_relations(result: Result, relations: Relations, figure: Figure | None = None) -> Figure:
     """The share of each cluster in each group, with its interval, in a panel for each covariate."""
@@ -85,7 +85,7 @@ def plot_relations(result: Result, relations: Relations, figure: Figure | None =
         ax.set_yticks(
             np.arange(len(sizes)) + 0.5, [f"{short(group, 24)}\nn = {n:,}" for group, n in sizes.items()]
         )
-        ax.tick_params(axis="y", length=0)
+        ax.tick_params(axis="y", length=0, pad=6)
         ax.set(xlim=(0, 1), ylim=(len(sizes), 0))
         ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
         part = "\nthe clearest groups and clusters only" * (len(own) < len(relations.detail.loc[name]))
