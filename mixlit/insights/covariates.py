@@ -160,7 +160,7 @@ def group_effects(first: Memberships, codes: np.ndarray, level: float = 0.95) ->
     )
     return dict(zip(names, (*columns, effect, *newcombe(z), *newcombe(z_all)), strict=True))
 
-# %% ../../nbs/methods/09_covariates.ipynb #ff723a0d
+# %% ../../nbs/methods/09_covariates.ipynb #225c33d1
 def permutation_moments(first: np.ndarray, second: np.ndarray) -> tuple[float, float]:
     """The mean and variance of tr(AB) over all orders of the units, from the diagonals of two centred projections."""
     n, ranks = float(len(first)), np.array([first.sum(), second.sum()])
@@ -190,11 +190,12 @@ def score_test(
 
 
 def p_value_of(posteriors: np.ndarray, codes: np.ndarray, ranks: np.ndarray | None = None) -> float:
-    """The p-value of a covariate: that of its groups or, if it has ranks, twice the smaller of the two."""
-    of_groups = score_test(posteriors, codes)[1]
-    return (
-        of_groups if ranks is None else min(1.0, 2 * of_groups, 2 * score_test(posteriors, codes, ranks)[1])
-    )
+    """The p-value of a covariate: that of its groups or, if it has ranks, the smaller of the two, corrected."""
+    p_value = score_test(posteriors, codes)[1]
+    if ranks is None:
+        return p_value
+    p_value = min(p_value, score_test(posteriors, codes, ranks)[1])
+    return p_value * (2 - p_value)
 
 # %% ../../nbs/methods/09_covariates.ipynb #d8d652bc
 def holm(p_values: np.ndarray) -> np.ndarray:

@@ -20,12 +20,16 @@ from .summary import short
 # %% auto #0
 __all__ = ['MOST_COVARIATES', 'MOST_GROUPS', 'MOST_CLUSTERS', 'relations_in_words', 'plot_relations', 'relations_section']
 
-# %% ../../nbs/src/relations.ipynb #dd112228
-MOST_COVARIATES, MOST_GROUPS, MOST_CLUSTERS = 4, 8, 6
+# %% ../../nbs/src/relations.ipynb #d4db9237
+MOST_COVARIATES, MOST_GROUPS, MOST_CLUSTERS = 4, 8, 7
 
 
 def _p(value: float) -> str:
     return "p < 0.0001" if value < 1e-4 else f"p = {value:.2g}"
+
+
+def _adjusted(table: pd.DataFrame, name: str) -> str:
+    return "adjusted " * (len(table) > 1) + _p(table.loc[name, "p_adjusted"])
 
 
 def _points(low: float, high: float) -> str:
@@ -38,11 +42,12 @@ def relations_in_words(result: Result, relations: Relations) -> list[str]:
     related = table[table["p_adjusted"] < 1 - relations.level]
     for name, row in related.head(MOST_COVARIATES).iterrows():
         cell = relations.detail.loc[(name, row["group"], row["cluster"])]
+        share, rest = round(100 * cell["share"]), round(100 * cell["rest"])
         sentences.append(
-            f"The clusters are related to {short(name, 60)} ({_p(row['p_adjusted'])}). Cluster {row['cluster']}"
-            f" ({result.names[row['cluster']]}) holds an estimated {cell['share']:.0%} of the units whose"
-            f" {short(name, 60)} is {short(row['group'], 60)}, against {cell['rest']:.0%} of the others: a difference of"
-            f" {round(100 * row['effect'])} points ({100 * relations.level:g}% interval {_points(row['low'], row['high'])})."
+            f"The clusters are related to {short(name, 60)} ({_adjusted(table, name)}). Cluster {row['cluster']}"
+            f" ({result.names[row['cluster']]}) holds an estimated {share}% of the units whose"
+            f" {short(name, 60)} is {short(row['group'], 60)}, against {rest}% of the others: a difference of"
+            f" {share - rest} points ({100 * relations.level:g}% interval {_points(row['low'], row['high'])})."
         )
     for names, start in (
         (related.index[MOST_COVARIATES:], "They are also related to"),
@@ -53,7 +58,7 @@ def relations_in_words(result: Result, relations: Relations) -> list[str]:
             sentences.append(f"{start} {', '.join(map(short, names[:8]))}{more}.")
     return sentences
 
-# %% ../../nbs/src/relations.ipynb #815b3e79
+# %% ../../nbs/src/relations.ipynb #d94faca3
 @styled
 def plot_relations(result: Result, relations: Relations, figure: Figure | None = None) -> Figure:
     """The share of each cluster in each group, with its interval, in a panel for each covariate."""
@@ -69,7 +74,7 @@ def plot_relations(result: Result, relations: Relations, figure: Figure | None =
         sum(max(0.36, 0.09 * (len(rows) + 1.5)) for _, rows in own.groupby("group"))
         for own in panels.values()
     ]
-    figure = sized(figure, sum(heights) + 0.55 * len(panels) + 0.2 * len(clusters) + 0.4, 4.8)
+    figure = sized(figure, sum(heights) + 0.55 * len(panels) + 0.2 * len(clusters) + 0.4, 4.4)
     axes = figure.subplots(len(panels), squeeze=False, height_ratios=heights)[:, 0]
     for ax, (name, own) in zip(axes, panels.items(), strict=True):
         sizes, shown = own["units"].groupby("group", sort=False).first(), own.index.unique("cluster")
@@ -89,8 +94,7 @@ def plot_relations(result: Result, relations: Relations, figure: Figure | None =
         ax.set(xlim=(0, 1), ylim=(len(sizes), 0))
         ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
         part = "\nthe clearest groups and clusters only" * (len(own) < len(relations.detail.loc[name]))
-        adjusted = "adjusted " * (len(table) > 1)
-        ax.set_title(f"{short(name, 22)}: {adjusted}{_p(table.loc[name, 'p_adjusted'])}{part}", loc="left")
+        ax.set_title(f"{short(name, 22)}: {_adjusted(table, name)}{part}", loc="left")
     axes[-1].set_xlabel(f"share of the group, with {100 * relations.level:g}% interval")
     figure.legend(
         [Line2D([], [], color=result.colors[cluster], marker="o", markersize=4.5) for cluster in clusters],
@@ -100,7 +104,7 @@ def plot_relations(result: Result, relations: Relations, figure: Figure | None =
     )
     return figure
 
-# %% ../../nbs/src/relations.ipynb #2b375454
+# %% ../../nbs/src/relations.ipynb #af41f543
 def relations_section(result: Result, relations: Relations) -> Section:
     """The report's section on the covariates."""
     table = relations.table.sort_values("p_value", kind="stable")
@@ -112,13 +116,10 @@ def relations_section(result: Result, relations: Relations) -> Section:
     )
     printed = {
         "covariate": [short(name, 60) for name in table.index],
-        "units": table["units"].map("{:,}".format),
         "adjusted p": [_p(value).removeprefix("p ").removeprefix("= ") for value in table["p_adjusted"]],
         "clearest group": [short(group, 60) for group in table["group"]],
         "cluster": table["cluster"],
-        "difference, in points": [
-            f"{round(100 * row.effect)} ({_points(row.low, row.high)})" for row in table.itertuples()
-        ],
+        "difference, in points": [_points(row.low, row.high) for row in table.itertuples()],
     }
     return Section(
         "Covariates",
