@@ -145,6 +145,20 @@ def test_the_first_step_and_the_temperature_widen_intervals():
     assert widths[0] > 1.05 * widths[1] and widths[2] > 1.05 * widths[1]
 
 
+def test_refits_to_a_part_of_the_units_give_the_variance_of_the_whole(monkeypatch):
+    rng = np.random.default_rng(0)
+    masses = rng.gamma(
+        40 * special.softmax(np.outer(rng.choice([-1, 1], 800), np.linspace(0.6, -0.6, 4)), axis=1)
+    )
+    fitted = mixlit.cluster(rng.multinomial(100, masses / masses.sum(axis=1, keepdims=True)), 2, n_init=1)
+    spreads = []
+    for most in (2000, 200):
+        monkeypatch.setattr("mixlit.insights.covariates.MOST_REFITTED", most)
+        shifts = Memberships.of(fitted.model, fitted.histograms).shifts(np.arange(800) % 2 == 0)
+        spreads.append(np.sqrt(np.mean(shifts**2)))
+    assert 0.6 < spreads[1] / spreads[0] < 1.6
+
+
 @settings(max_examples=30, derandomize=True, deadline=None)
 @given(st.integers(0, 10**6), st.integers(2, 5), st.integers(2, 4), st.sampled_from([0.01, 1, 1000]))
 def test_estimates_lie_inside_nested_finite_intervals(seed, k, n_groups, overlap):

@@ -52,7 +52,7 @@ def fit_shares(densities: np.ndarray, prior: float = 0.0, tol: float = 1e-4) -> 
             break
     return shares[..., 0]
 
-# %% ../../nbs/methods/09_covariates.ipynb #73ab54b9
+# %% ../../nbs/methods/09_covariates.ipynb #8c97f8f3
 N_REFITS, MOST_REFITTED = 20, 2000
 
 
@@ -114,7 +114,9 @@ class Memberships:
         student = stdtrit(len(self.refits), 0.975) / ndtri(
             0.975
         )  # a variance from few refits is itself unsure
-        return student * (shares[1:] - shares[0]) * np.sqrt(inside.sum() / members.sum())
+        # Refits to a part of the units vary around that part's own fit, and not around the fit to them all.
+        centre = shares[0] if len(self.rows) < MOST_REFITTED else shares[1:].mean(axis=0)
+        return student * (shares[1:] - centre) * np.sqrt(inside.sum() / members.sum())
 
 # %% ../../nbs/methods/09_covariates.ipynb #d16f1b04
 def group_effects(first: Memberships, codes: np.ndarray, level: float = 0.95) -> dict[str, np.ndarray]:
