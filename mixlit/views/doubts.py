@@ -65,7 +65,7 @@ def _cluster_check(margin: Margin, rows: pd.DataFrame, colour: str, title: str) 
         shown = np.arange(0, cells.n_cells, 1 + (cells.n_cells - 1) // MOST_CELLS)
     places, values = np.arange(len(shown)), rows.to_numpy()[shown]
     (data, made), top = np.hsplit(values, 2), 1.05 * np.nan_to_num(values).max() or 1
-    share = Scale(0, top, "share of a unit's readings", percent=True)
+    share = Scale(0, top, "share of a unit", percent=True)
     marks: list[Shapes | Lines | Dots] = [
         boxes(places - 0.5, made[:, 0], 1, made[:, 2] - made[:, 0], colour, 0.4),
         Lines(np.c_[places, places], data[:, ::2], "#000000", 0.7),

@@ -60,8 +60,9 @@ def map_strip(result: Result) -> Strip:
         for k, own in enumerate(groups)
     ]
     for k, own in enumerate(groups):
-        if len(own) and len(groups) > 1:  # Beside the cluster's middle, where it does not hide a small one.
-            across, up = np.median(points[own], axis=0) + [0, reach[1] / 12 * (len(own) < 30)]
+        if len(own) and len(groups) > 1:  # At its most central dot, or just above it in a small cluster.
+            central = np.abs(points[own] - np.median(points[own], axis=0)).sum(axis=1).argmin()
+            across, up = points[own[central]] + [0, reach[1] / 12 * (len(own) < 30)]
             marks.append(Label(across, up, str(k), colours[k]))
     caption = (
         "Each dot is a unit, and units with like distributions lie close together. The map keeps"

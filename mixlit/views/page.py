@@ -37,7 +37,9 @@ figure { margin: .8rem 0; font-size: 13px; line-height: 1.2; color: #333; }
 .legend { display: flex; flex-wrap: wrap; gap: .25rem 1rem; margin: .5rem 0; font-size: 13px; }
 .shaded td { text-align: center; vertical-align: middle; border: 1px solid white; } .shaded thead th { text-align: center; font-weight: 400; }
 .shaded tr > :first-child { text-align: left; font-weight: 400; min-width: 7rem; border: 0; }
-@media (max-width: 30rem) { .plot { max-height: var(--phone); } .crowded:nth-of-type(even) { display: none; } }
+@media (max-width: 30rem) {
+  .legend { font-size: 12px; gap: .2rem .6rem; } .plot { max-height: var(--phone); } .crowded:nth-of-type(even) { display: none; }
+}
 """
 
 

@@ -170,7 +170,7 @@ th, td { padding: .25rem .6rem; text-align: right; vertical-align: top; border-b
 th { border-color: #888; vertical-align: bottom; line-height: 1.25; }
 td { white-space: nowrap; }
 .words { text-align: left; }
-td.long { white-space: normal; min-width: 14rem; }
+td.long { white-space: normal; overflow-wrap: anywhere; min-width: 14rem; }
 #units { width: 100%; margin: 0; } #units th { position: sticky; top: 0; background: white; }
 #units td:first-child { white-space: normal; overflow-wrap: anywhere; min-width: 5.5rem; }
 th button { all: unset; cursor: pointer; color: #0072b2; white-space: nowrap; } th button:focus-visible { outline: auto; }
@@ -256,7 +256,7 @@ def _typical(result: Result) -> Section:
         ]
     return Section(
         "Typical units",
-        "The table names the units that suit their cluster best.",
+        "These units suit their cluster best.",
         figure,
         table=names.rename("typical units").reset_index(),
     )
@@ -276,7 +276,12 @@ def _differences(result: Result) -> Section:
         ", among " in name for name in names
     )
     if any(is_derived(model.partitions_[j]) for j in tree.variable[tree.node[rows.index]]):
-        caption += " A sum or difference of variables is taken after each is put on a standard normal scale."
+        caption += (
+            " A blend is a weighted sum of the variables, after each is put on a standard normal scale."
+        )
+    caption += " A blank means that the cluster has none of those." * bool(
+        rows[clusters].isna().any(axis=None)
+    )
     table = Shaded.by_row(
         rows[clusters].set_axis([re.sub("(?<=[<≥]) ", "\N{NO-BREAK SPACE}", name) for name in names])
     )
@@ -391,10 +396,10 @@ def _stability(result: Result) -> tuple[str, Section] | None:
     proba = result.proba.fillna(1 / k).to_numpy()
     stability = bootstrap(result.model, result.histograms, proba, None, n, 0).clusters["resampling"].round(2)
     weak = stability.index[stability < STABLE]
-    sentence = f"In {n} refits to resampled units, every cluster came back with largely the same members (an overlap of {stability.min():.0%} or more)."
+    sentence = f"In {n} refits to resampled units, every cluster came back with much the same members (the lowest overlap is {stability.min():.0%})."
     if len(weak):
         which = "every cluster" if len(weak) == k else f"cluster{'s' * (len(weak) > 1)} {joined(weak)}"
-        sentence = f"In {n} refits to resampled units, {which} changed much, so do not rely on {'its' if len(weak) in (1, k) else 'their'} exact members."
+        sentence = f"In {n} refits to resampled units, {which} kept an overlap of under {STABLE:.0%}, so do not rely on {'its' if len(weak) in (1, k) else 'their'} exact members."
     text = (
         f"The model was fitted again to {n} random resamples of the units. Stability is the overlap of a cluster with its match in a"
         f" refit (the units in both, over the units in either), on average. Below {STABLE:.0%}, its members are in doubt."

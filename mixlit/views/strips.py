@@ -152,7 +152,7 @@ def readings_strip(result: Result, rows: Sequence[int] | np.ndarray) -> Strip:
             )
         )
     return Strip(
-        "The readings of each cluster's most typical unit, in the order given.",
+        "Each panel shows the readings of one cluster's most typical unit, in the order given.",
         1.7,
         charts,
         columns=min(3, len(charts)),

@@ -175,21 +175,21 @@ def _categories_in_words(margin: Margin) -> list[str]:
     return sentences
 
 
-def _rank(values: pd.Series, text: pd.Series, k: int) -> str:
-    """Whether a cluster's value is visibly the highest or the lowest."""
-    others = values.drop(k).dropna()
-    if others.empty or (text.drop(k) == text[k]).any():
-        return ""
-    return " (the highest)" * bool((values[k] > others).all()) + " (the lowest)" * bool(
-        (values[k] < others).all()
-    )
+def _ranked(values: pd.Series, text: pd.Series) -> list[str]:
+    """The clusters' figures, with a word for one that is visibly the highest or the lowest."""
+    said, known = list(text), values.to_numpy()
+    if np.count_nonzero(~np.isnan(known)) > 1:
+        for k, word in ((np.nanargmax(known), "highest"), (np.nanargmin(known), "lowest")):
+            said[k] += f" (the {word})" * (list(text).count(said[k]) == 1)
+    return said
 
 
 def _ordered_in_words(margin: Margin, alone: bool) -> list[str]:
     values, text, sentences = _ordered_columns(margin)[0], _ordered_text(margin), []
     name = f" '{short(margin.cells.name)}'" * (not margin.axis.headers)
+    ranked = {str(column): _ranked(values[column], text[column]) for column in values}
     for k, row in enumerate(text.to_dict("records")):
-        said = {str(column): row[column] + _rank(values[column], text[column], k) for column in values}
+        said = {column: figures[k] for column, figures in ranked.items()}
         if tied := next((str(column) for column in text if str(column).startswith("at ")), None):
             sentence = f"{row[tied]} of its{name} readings are {tied}"
             sentence += f", and the median of the rest is {said['median of rest']}" * bool(
