@@ -22,7 +22,7 @@ _COLD_TO_WARM = (6, 0, 5, 2, 7, 1, 3, 4, 8)
 
 
 def _hex(rgb: ArrayLike) -> str:
-    return "#" + np.round(rgb).astype(np.uint8).tobytes().hex()
+    return "#" + np.round(np.asarray(rgb)).astype(np.uint8).tobytes().hex()
 
 
 def ramp(stops: Sequence[str], places: ArrayLike) -> list[str]:

@@ -9,6 +9,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -145,7 +146,7 @@ def default_colours(found: Sequence[Margin]) -> list[str]:
     return [colours[rank] for rank in np.argsort(_order(found[0]))]
 
 # %% ../../nbs/src/names.ipynb #f4292d4a
-Replacements = Sequence[str] | Mapping[int, str] | Mapping[str, str] | pd.Series | None
+Replacements: TypeAlias = Sequence[str] | Mapping[int, str] | Mapping[str, str] | pd.Series | None
 
 
 def _replaced(old: Iterable[str], new: Replacements, names: Sequence[str], what: str) -> list[object]:

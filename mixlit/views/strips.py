@@ -86,10 +86,8 @@ def _joint(result: Result, grid: Grid, keys: Sequence[Key]) -> list[Strip]:
     charts = []
     for key in keys:
         steps = (16 * np.sqrt(np.nan_to_num(shares[key.group]) / top)).round().astype(int)
-        marks = [
-            boxes(*np.argwhere(steps == step).T.reshape(2, -1), 1, 1, shades[step])
-            for step in np.unique(steps)
-        ]  # type: ignore[call-arg]
+        places = {step: np.nonzero(steps == step) for step in np.unique(steps)}
+        marks = [boxes(across, up, 1, 1, shades[step]) for step, (across, up) in places.items()]
         charts.append(Chart(sides[0], sides[1], marks, f"cluster {key.name}", aspect=1))
     caption = "The squares show the share of a cluster's readings in each box of the first two variables."
     return [
