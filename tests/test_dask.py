@@ -34,8 +34,9 @@ QUICK = {"n_init": 1, "random_state": 0}
 
 @pytest.fixture(autouse=True)
 def small_parts(monkeypatch):
-    monkeypatch.setattr(sources, "CHUNK_CHARACTERS", 4000)
+    monkeypatch.setattr("mixlit.io.text.CHUNK_CHARACTERS", 4000)
     monkeypatch.setattr(sources, "BATCH_ROWS", 1000)
+    monkeypatch.setattr("mixlit.io.grid.BATCH_ROWS", 1000)
     monkeypatch.setattr(readings, "MOST_LUMPS", 64)
     for module in (blocks, on_dask):
         monkeypatch.setattr(module, "BLOCK_ENTRIES", 8000)

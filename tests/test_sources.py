@@ -33,7 +33,7 @@ from mixlit.data.entries import AmbiguityError, Log, to_numbers
 from mixlit.io import sources
 from mixlit.io.intake import take_in
 from mixlit.io.layout import Layout
-from mixlit.io.long import to_times
+from mixlit.io.times import to_times
 from tests.reading import arrange
 
 QUICK = {"n_init": 1, "family": "kraft"}
@@ -42,8 +42,9 @@ QUICK = {"n_init": 1, "family": "kraft"}
 @pytest.fixture(autouse=True)
 def in_small_batches(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sources, "CHUNK_CHARACTERS", 2000)
+    monkeypatch.setattr("mixlit.io.text.CHUNK_CHARACTERS", 2000)
     monkeypatch.setattr(sources, "BATCH_ROWS", 300)
+    monkeypatch.setattr("mixlit.io.grid.BATCH_ROWS", 300)
 
 
 @pytest.fixture

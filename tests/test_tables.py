@@ -10,7 +10,7 @@ from mixlit.data.entries import Log, to_numbers
 from mixlit.data.readings import Readings
 from mixlit.data.tables import align, read_bins, read_matrix
 from mixlit.io.layout import Layout
-from mixlit.io.long import to_times
+from mixlit.io.times import to_times
 from tests.reading import arrange
 
 INF = np.inf

@@ -19,11 +19,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 # %% auto #0
-__all__ = ['T', 'MISSING', 'MAX_COUNT', 'MAX_ENTRIES', 'plain', 'listed', 'place', 'find', 'as_tuple', 'pick', 'AmbiguityError',
-           'Log', 'as_text', 'is_missing', 'matches', 'is_number', 'is_numeric', 'parse_numbers', 'stacked',
+__all__ = ['TOTAL', 'T', 'MISSING', 'MANY_COLUMNS', 'MAX_COUNT', 'MAX_ENTRIES', 'plain', 'listed', 'place', 'find', 'as_tuple',
+           'pick', 'AmbiguityError', 'Log', 'as_text', 'is_missing', 'matches', 'is_number', 'parse_numbers', 'stacked',
            'to_numbers', 'check_entries', 'is_whole']
 
 # %% ../../nbs/src/entries.ipynb #88079d3b
+TOTAL = r"(?i)((grand|sub|row|column)[ -]?)?(totals?|totale|totaal|sum|summe|gesamt|insgesamt|zusammen)([ _:].*)?|.*[ _]total"
+
+
 def plain(name: object) -> str:
     """A name without its letter case and stray spaces."""
     return " ".join(normalize("NFC", str(name)).casefold().split())
@@ -109,6 +112,11 @@ class Log:
         self.doubts = other.doubts | {name: error for name, error in self.doubts.items() if error}
         return self
 
+    def once(self, what: str, note: str) -> None:
+        """Note only the first of several like things."""
+        self.notes += [note] * (("noted", what) not in self.shown)
+        self.shown.add(("noted", what))
+
     def aside(self, what: str, names: Sequence[object]) -> None:
         if len(names):
             self.notes.append(f"Set aside {what}: {listed(names)}.")
@@ -124,6 +132,7 @@ class Log:
 
 # %% ../../nbs/src/entries.ipynb #1f0454ee
 MISSING = ("", "na", "n/a", "n.a.", "#n/a", "nan", "<na>", "nat", "null", "none", "..", "...", *"?-–—.…")
+MANY_COLUMNS = 100  # beyond this, one block of Python strings is quicker than a column of Arrow's for each
 _SPACES = " \u00a0\u2009\u202f'’"
 _NUMBER = {
     mark: rf"[-+−]?(([1-9]\d{{0,2}}([{group}{_SPACES}]\d{{3}})+|\d+)([{mark}]\d*)?|[{mark}]\d+)([eE][-+]?\d+)?([{_SPACES}]?%)?".replace(
@@ -142,18 +151,13 @@ def is_missing(text: pd.Series) -> np.ndarray:
     return text.str.lower().isin(MISSING).to_numpy(dtype=bool)
 
 
-def matches(text: pd.Series, pattern: str) -> np.ndarray:
-    return text.str.fullmatch(f"(?:{pattern})").to_numpy(dtype=bool)
+def matches(text: pd.Series | Sequence[str] | np.ndarray, pattern: str) -> np.ndarray:
+    return np.array(pc.match_substring_regex(pa.array(text, pa.large_string()), f"^(?:{pattern})$"))
 
 
-def is_number(text: pd.Series) -> np.ndarray:
+def is_number(text: pd.Series | Sequence[str] | np.ndarray) -> np.ndarray:
     """Whether each entry is a number with one decimal mark or the other."""
     return matches(text, "|".join(_NUMBER.values()))
-
-
-def is_numeric(dtype: np.dtype) -> bool:
-    """Whether a type is that of numbers or of durations."""
-    return dtype.kind in "biufm"
 
 
 def _cast(text: pd.Series, log: Log) -> np.ndarray | None:
@@ -199,20 +203,17 @@ def parse_numbers(text: pd.Series, decimal: str | None, log: Log) -> np.ndarray:
 
 def stacked(table: pd.DataFrame) -> pd.Series:
     """The entries of a table as text, column after column."""
-    if not all(
-        getattr(dtype, "storage", "") == "pyarrow" and dtype == "string" for dtype in set(table.dtypes)
-    ):
+    if table.shape[1] > MANY_COLUMNS:
         return as_text(table.to_numpy(dtype=object).ravel("F"))
-    columns = [column.array.__arrow_array__() for _, column in table.items()]
-    whole = pa.chunked_array([chunk for column in columns for chunk in column.chunks], columns[0].type)
-    return as_text(pd.arrays.ArrowStringArray(whole.combine_chunks() if columns[1:] else whole))
+    return pd.concat([as_text(column) for _, column in table.items()], ignore_index=True)
 
 
 def _from_text(table: pd.DataFrame, decimal: str | None, missing: Sequence[str], log: Log) -> np.ndarray:
     text, true = stacked(table), np.zeros(table.size, dtype=bool)
     if np.dtype(object) in set(table.dtypes):  # true numbers among text have no mark to be in doubt about
         entries = table.to_numpy(dtype=object).ravel("F")
-        true = np.array([isinstance(entry, Number) for entry in entries], dtype=bool)
+        if pd.api.types.infer_dtype(entries) != "string":
+            true = np.array([isinstance(entry, Number) for entry in entries], dtype=bool)
     text = text.mask(true | text.isin(missing), "") if missing or true.any() else text
     numbers = parse_numbers(text, decimal, log)
     unread = np.flatnonzero(~np.isfinite(numbers))

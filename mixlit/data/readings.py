@@ -5,7 +5,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Protocol, TypeVar, cast
@@ -23,8 +23,8 @@ from .partitions import Grid, Intervals, Partition, check_cells, check_depth
 from .tables import named, to_matrix, unmasked
 
 # %% auto #0
-__all__ = ['T', 'Part', 'Edges', 'MAX_JOINT', 'MAX_BLENDED', 'MOST_LUMPS', 'Fold', 'typical_draws', 'counts_are_sparse',
-           'choose_partitions', 'Readings', 'Lumps', 'BatchedReadings']
+__all__ = ['T', 'Part', 'Edges', 'MAX_JOINT', 'MAX_BLENDED', 'MOST_LUMPS', 'Fold', 'blocks', 'sum_by', 'typical_draws',
+           'counts_are_sparse', 'choose_partitions', 'Readings', 'Lumps', 'BatchedReadings']
 
 # %% ../../nbs/src/readings.ipynb #d91d4ebe
 T = TypeVar("T")
@@ -40,6 +40,18 @@ class Fold(Protocol[Part]):
 # %% ../../nbs/src/readings.ipynb #8cc91d3a
 MAX_JOINT, MAX_BLENDED = 8, 200
 _Chooser = Callable[[Mapping[str, Pool], np.ndarray], tuple[Partition, ...]]
+
+
+def blocks(n_rows: int, size: int = 2**16) -> list[slice]:
+    """Runs of rows whose working copies stay in the cache."""
+    return [slice(start, start + size) for start in range(0, n_rows, size)]
+
+
+def sum_by(codes: np.ndarray, terms: np.ndarray | None, n: int) -> np.ndarray:
+    """As `numpy.bincount`, which would first copy all the codes into wider integers."""
+    sums = np.zeros(n, dtype=int if terms is None else float)
+    np.add.at(sums, codes, 1 if terms is None else terms.astype(float, copy=False))
+    return sums
 
 
 def typical_draws(sizes: np.ndarray) -> float:
@@ -82,31 +94,18 @@ def choose_partitions(
         )
     if depth != "auto":
         check_cells(2 ** (check_depth(depth) * n_axes))
-    rules = (
-        {str(name): rule for name, rule in edges.items()}
-        if isinstance(edges, Mapping)
-        else dict.fromkeys(pools, edges)
-    )
+    given = edges if isinstance(edges, Mapping) else dict.fromkeys(pools, edges)
+    rules = {str(name): rule for name, rule in given.items()}
     if unknown := sorted(rules.keys() - pools.keys()):
         raise ValueError(
             f"edges are given for {unknown[0]!r}, which is not among the variables {list(pools)}"
         )
     deepest = min(DEFAULT_DEPTH, max(1, (DEFAULT_DEPTH + 1) // n_axes))
-    axes = [
-        replace(
-            cut(
-                pool,
-                typical_draws(own[0]) ** (1 / n_axes),
-                name,
-                depth,
-                rules.get(name, "quantile"),
-                deepest,
-                _cores(own) if n_axes == 1 else None,
-            ),
-            missing=missing == "cell",
-        )
-        for (name, pool), own in zip(pools.items(), spreads, strict=True)
-    ]
+    axes = []
+    for (name, pool), own in zip(pools.items(), spreads, strict=True):
+        draws, cores = typical_draws(own[0]) ** (1 / n_axes), _cores(own) if n_axes == 1 else None
+        axis = cut(pool, draws, name, depth, rules.get(name, "quantile"), deepest, cores)
+        axes.append(replace(axis, missing=missing == "cell"))
     return (Grid(tuple(axes)),) if n_axes > 1 else tuple(axes)
 
 # %% ../../nbs/src/readings.ipynb #f9eee021
@@ -201,20 +200,14 @@ class Readings:
             )
         rows = pick(table, [*keys, *values])
         names, numbers = rows.iloc[:, : len(keys)], to_numbers(rows.iloc[:, len(keys) :])
-        codes, units = pd.factorize(
-            pd.MultiIndex.from_frame(names) if keys[1:] else names.iloc[:, 0], sort=True
-        )
+        keyed = pd.MultiIndex.from_frame(names) if keys[1:] else names.iloc[:, 0]
+        codes, units = pd.factorize(keyed, sort=True)
         if (keys[1:] or codes.min(initial=0) < 0) and (nameless := np.argwhere(names.isna())).size:
-            row, key = nameless[0]
-            raise ValueError(
-                f"{place(names.index[row], keys[key])} is empty, but every row needs a name there"
-            )
+            where = place(names.index[nameless[0, 0]], keys[nameless[0, 1]])
+            raise ValueError(f"{where} is empty, but every row needs a name there")
         units = units.astype(units.categories.dtype) if isinstance(units, pd.CategoricalIndex) else units
-        return cls(
-            units.set_names(list(keys)),
-            codes,
-            {str(name): own.to_numpy(dtype=float) for name, own in numbers.items()},
-        )
+        columns = {str(name): own.to_numpy(dtype=float) for name, own in numbers.items()}
+        return cls(units.set_names(list(keys)), codes, columns)
 
     @classmethod
     def concat(cls, parts: Sequence[Readings]) -> Readings:
@@ -232,18 +225,17 @@ class Readings:
         codes = np.concatenate([part.codes for part in parts])
         return cls(parts[0].units, codes, columns, np.concatenate(weights) if weights else None)
 
-    def rows(self, chosen: np.ndarray) -> Readings:
+    def rows(self, chosen: np.ndarray | slice) -> Readings:
         """Some of the readings.
 
         Parameters
         ----------
-        chosen : ndarray of bool or of int
+        chosen : slice, or ndarray of bool or of int
             A mask of the readings to keep, or their positions. Every unit is kept, even if none of its readings is.
         """
         columns = {name: column[chosen] for name, column in self.columns.items()}
-        return Readings(
-            self.units, self.codes[chosen], columns, None if self.weights is None else self.weights[chosen]
-        )
+        weights = None if self.weights is None else self.weights[chosen]
+        return Readings(self.units, self.codes[chosen], columns, weights)
 
     def fold(self, function: Callable[[Readings], T], join: Callable[[T, T], T]) -> T:
         """Apply a function to each batch of the readings, and join the results. In memory there is one batch.
@@ -265,9 +257,8 @@ class Readings:
         chosen : ndarray or slice, default=slice(None)
             A mask of the readings to count, or their positions. By default all are counted, even the missing ones.
         """
-        return np.bincount(
-            self.codes[chosen], None if self.weights is None else self.weights[chosen], len(self.units)
-        )
+        weights = None if self.weights is None else self.weights[chosen]
+        return sum_by(self.codes[chosen], weights, len(self.units))
 
     def _pool(self, column: np.ndarray) -> Pool:
         """Pool a value for each reading of this batch, by the readings' weights."""
@@ -279,20 +270,18 @@ class Readings:
 
     def spreads(self) -> np.ndarray:
         """In this batch, each unit's number of readings, their mean and their sum of squares about it; shape (n_variables, 3, n_units)."""
-        found = []
-        for column in self.columns.values():
+        found = np.zeros((len(self.columns), 3, len(self.units)))
+        for (size, mean, squares), column in zip(found, self.columns.values(), strict=True):
             rows: np.ndarray | slice = ~missing if (missing := np.isnan(column)).any() else slice(None)
-            codes, values, size = self.codes[rows], column[rows], self.per_unit(rows)
-            add, weights = (
-                partial(np.bincount, codes, minlength=len(self.units)),
-                None if self.weights is None else self.weights[rows],
-            )
+            codes, values, size[:] = self.codes[rows], column[rows], self.per_unit(rows)
+            weights = np.broadcast_to(1.0, len(codes)) if self.weights is None else self.weights[rows]
             with np.errstate(over="ignore", invalid="ignore"):
-                mean = add(values if weights is None else values * weights) / size.clip(min=1e-300)
-                squares = mean[codes]
-                np.square(np.subtract(squares, values, out=squares), out=squares)
-                found.append([size, mean, add(squares if weights is None else squares * weights)])
-        return np.array(found)
+                for at in blocks(len(codes)):
+                    np.add.at(mean, codes[at], values[at] * weights[at])
+                mean /= size.clip(min=1e-300)
+                for at in blocks(len(codes)):
+                    np.add.at(squares, codes[at], (values[at] - mean.take(codes[at])) ** 2 * weights[at])
+        return found
 
     def _margins(self, choose: _Chooser) -> tuple[Mapping[str, Pool], tuple[Partition, ...]]:
         pools = {name: self._pool(column) for name, column in self.columns.items()}
@@ -312,15 +301,11 @@ class Readings:
         joint : bool
             Whether several variables, at most 8, share one partition of their product space.
         """
-        pools, cells = self._margins(
-            partial(choose_partitions, depth=depth, edges=edges, missing=missing, joint=joint)
-        )
+        choose = partial(choose_partitions, depth=depth, edges=edges, missing=missing, joint=joint)
+        pools, cells = self._margins(choose)
         axes = [axis for axis in cells if isinstance(axis, Intervals) and axis.depth > 0]
-        if (
-            depth != "auto"
-            or not (isinstance(edges, str) and edges == "quantile")
-            or not 1 < len(axes) <= MAX_BLENDED
-        ):
+        by_default = depth == "auto" and isinstance(edges, str) and edges == "quantile"
+        if not (by_default and 1 < len(axes) <= MAX_BLENDED):
             return cells
         scores, step = NormalScores.of(axes, pools), 1 + len(self.units) // min(5000, 2**22 // len(axes) ** 2)
         return (*cells, *blends(scores, self.fold(partial(_moments, scores, step), np.add)))
@@ -334,26 +319,18 @@ class Readings:
             The cells, such as a model's `partitions_`. Their counts lie side by side.
         """
         counts, dropped, outside, n_rows = self.fold(partial(_count, partitions), _add)
-        counts = (
-            sparse.csr_array(counts)
-            if counts_are_sparse(len(self.units), partitions, int(n_rows))
-            else dense(counts)
-        )
-        counts = (
-            counts
-            if counts.dtype.kind == "i"
-            else to_matrix(counts.round() if isinstance(counts, np.ndarray) else counts.rint()).astype(int)
-        )
+        is_sparse = counts_are_sparse(len(self.units), partitions, int(n_rows))
+        counts = sparse.csr_array(counts) if is_sparse else dense(counts)
+        if counts.dtype.kind != "i":
+            counts = to_matrix(counts.round() if isinstance(counts, np.ndarray) else counts.rint()).astype(
+                int
+            )
         return counts, {"dropped": np.ceil(dropped).astype(int), "outside": np.ceil(outside).astype(int)}
 
 
 def _floats(entry: object) -> np.ndarray:
     array = np.asarray(unmasked(entry))
-    return (
-        array / np.timedelta64(1, "s")
-        if array.dtype.kind == "m"
-        else np.asarray(unmasked(entry), dtype=float)
-    )
+    return array / np.timedelta64(1, "s") if array.dtype.kind == "m" else np.asarray(array, dtype=float)
 
 
 def _add(first: tuple[Matrix, ...], second: tuple[Matrix, ...]) -> tuple[Matrix, ...]:
@@ -367,44 +344,44 @@ def _moments(scores: NormalScores, step: int, batch: Readings) -> np.ndarray:
     return unit_moments(scores(some.columns), some.codes // step, weights, 1 + len(batch.units) // step)
 
 
-def _count(partitions: Sequence[Partition], batch: Readings) -> tuple[Matrix, ...]:
-    n_units, blocks, scores = len(batch.units), [], None
-    dropped, outside = np.zeros((2, n_units))
-    is_sparse = counts_are_sparse(n_units, partitions, len(batch.codes))
+def _locate(partitions: Sequence[Partition], batch: Readings, outside: np.ndarray) -> Iterator[np.ndarray]:
+    """The cell of each reading in each partition. Those beyond the outer edges are added to `outside`."""
+    scores = None
     for partition in partitions:
         if not isinstance(partition, Intervals | Grid):
             raise ValueError("readings can be counted in intervals, but these cells are categories")
-        codes, weights = batch.codes, batch.weights
         if isinstance(partition, Blend):  # its variables came before it
             scores = partition.scores(batch.columns) if scores is None else scores
-            cells = partition.locate(scores @ partition.loadings)
-        else:
-            axes = partition.axes if isinstance(partition, Grid) else (partition,)
-            if absent := [axis.name for axis in axes if axis.name not in batch.columns]:
-                raise ValueError(f"the variable {absent[0]!r} is absent; the data has {list(batch.columns)}")
-            columns = [batch.columns[axis.name] for axis in axes]
-            for axis, column in zip(axes, columns, strict=True):
-                outside += batch.per_unit((column < axis.edges[0]) | (column > axis.edges[-1]))
-            cells = partition.locate(np.column_stack(columns) if axes[1:] else columns[0])
-        if (lost := cells < 0).any():
-            dropped += 0 if isinstance(partition, Blend) else batch.per_unit(lost)
-            codes, cells, weights = codes[~lost], cells[~lost], None if weights is None else weights[~lost]
-        shape = (n_units, partition.n_cells)
-        if is_sparse:
-            blocks.append(
-                sparse.csr_array(
-                    (np.ones_like(cells) if weights is None else weights, (codes, cells)), shape=shape
-                )
-            )
-        else:
-            cells += codes * np.int64(partition.n_cells)
-            blocks.append(np.bincount(cells, weights, n_units * partition.n_cells).reshape(shape))
-    return (
-        sparse.hstack(blocks, format="csr") if is_sparse else np.hstack(blocks),
-        dropped,
-        outside,
-        len(batch.codes),
+            yield partition.locate(scores @ partition.loadings)
+            continue
+        axes = partition.axes if isinstance(partition, Grid) else (partition,)
+        if absent := [axis.name for axis in axes if axis.name not in batch.columns]:
+            raise ValueError(f"the variable {absent[0]!r} is absent; the data has {list(batch.columns)}")
+        columns = [batch.columns[axis.name] for axis in axes]
+        for axis, column in zip(axes, columns, strict=True):
+            if (beyond := (column < axis.edges[0]) | (column > axis.edges[-1])).any():
+                outside += batch.per_unit(beyond)
+        yield partition.locate(np.column_stack(columns) if axes[1:] else columns[0])
+
+
+def _count(partitions: Sequence[Partition], batch: Readings) -> tuple[Matrix, ...]:
+    starts, n_units = np.cumsum([0, *(partition.n_cells for partition in partitions)]), len(batch.units)
+    is_sparse, shape = counts_are_sparse(n_units, partitions, len(batch.codes)), (n_units, starts[-1])
+    counts = (sparse.csr_array if is_sparse else np.zeros)(
+        shape, dtype=int if batch.weights is None else float
     )
+    dropped, outside = np.zeros((2, n_units))
+    for block in [batch] if is_sparse else map(batch.rows, blocks(len(batch.codes) or 1, 2**18)):
+        for j, cells in enumerate(_locate(partitions, block, outside)):
+            kept: np.ndarray | slice = ~lost if (lost := cells < 0).any() else slice(None)
+            dropped += block.per_unit(lost) if lost.any() and not isinstance(partitions[j], Blend) else 0
+            codes, cells = block.codes[kept], cells[kept] + starts[j]
+            weights = np.ones_like(cells) if block.weights is None else block.weights[kept]
+            if is_sparse:
+                counts += sparse.csr_array((weights, (codes, cells)), shape=shape)
+            else:
+                np.add.at(counts.reshape(-1), codes * starts[-1] + cells, weights)
+    return counts, dropped, outside, len(batch.codes)
 
 # %% ../../nbs/src/readings.ipynb #25ba08e0
 MOST_LUMPS = 2**18
@@ -479,15 +456,13 @@ _Lumped = tuple[np.ndarray, dict[str, Lumps]]
 
 
 def _lump(within: Mapping[str, Lumps | None], batch: Readings) -> _Lumped:
-    return batch.spreads(), {
-        name: Lumps.of(batch._pool(batch.columns[name]), own) for name, own in within.items()
-    }
+    lumps = {name: Lumps.of(batch._pool(batch.columns[name]), own) for name, own in within.items()}
+    return batch.spreads(), lumps
 
 
 def _join_lumps(within: Mapping[str, Lumps | None], first: _Lumped, second: _Lumped) -> _Lumped:
-    return _join_spreads(first[0], second[0]), {
-        name: first[1][name].join(second[1][name], own) for name, own in within.items()
-    }
+    lumps = {name: first[1][name].join(second[1][name], own) for name, own in within.items()}
+    return _join_spreads(first[0], second[0]), lumps
 
 
 @dataclass(frozen=True, eq=False)

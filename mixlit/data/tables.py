@@ -10,7 +10,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, cast
 
-import narwhals as nw
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -38,11 +37,13 @@ if TYPE_CHECKING:
     from biom import Table as Biom
 
 # %% auto #0
-__all__ = ['RANKS', 'Table', 'Taxa', 'package_of', 'from_arrow', 'lineages_in', 'named', 'to_matrix', 'unmasked', 'to_table',
-           'check_matrix', 'bounds', 'spans', 'read_bins', 'labels_of', 'column_fingerprints', 'read_matrix', 'align']
+__all__ = ['RANKS', 'LINEAGE', 'Table', 'Taxa', 'package_of', 'from_arrow', 'lineages_in', 'named', 'to_matrix', 'summed',
+           'unmasked', 'to_table', 'check_matrix', 'bounds', 'spans', 'read_bins', 'labels_of', 'column_fingerprints',
+           'read_matrix', 'align']
 
 # %% ../../nbs/src/tables.ipynb #eb89f740
 RANKS = ("domain", "kingdom", "phylum", "class", "order", "family", "genus", "species")
+LINEAGE = r"(consensus ?)?(taxon|taxonomy|lineage)(_\d+)?"
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,14 +83,10 @@ def from_arrow(table: pa.Table) -> pd.DataFrame:
 
 def lineages_in(facts: pd.DataFrame) -> list[str] | None:
     """The lineage of each row, from a column of them or from a column for each rank."""
-    pattern = r"(consensus ?)?(taxon|taxonomy|lineage)(_\d+)?"
     columns = {plain(name): as_text(column) for name, column in facts.items()}
-    whole = [text for name, text in columns.items() if re.fullmatch(pattern, name)]
-    ranks = [
-        f"{rank[0]}__" + columns[rank].str.replace(r"^\w__|^NA$", "", regex=True)
-        for rank in RANKS
-        if rank in columns
-    ]
+    whole = [text for name, text in columns.items() if re.fullmatch(LINEAGE, name)]
+    given = {rank[0] + "__": columns[rank] for rank in RANKS if rank in columns}
+    ranks = [prefix + text.str.replace(r"^\w__|^NA$", "", regex=True) for prefix, text in given.items()]
     return [";".join(row) for row in zip(*(ranks or whole), strict=True)] or None
 
 
@@ -115,6 +112,8 @@ def named(data: object, wanted: Sequence[object] = ()) -> object:
         return _from_biom(cast("Biom", data)) if package == "biom" else _from_anndata(cast("AnnData", data))
     if package in ("pandas", "numpy", "scipy", "builtins", "mixlit", "dask"):
         return data
+    import narwhals as nw
+
     frame = nw.from_native(pa.table(data) if isinstance(data, pa.RecordBatch) else data, pass_through=True)
     if not isinstance(frame, nw.DataFrame | nw.LazyFrame):
         return data
@@ -126,9 +125,7 @@ def named(data: object, wanted: Sequence[object] = ()) -> object:
 def to_matrix(table: object) -> Matrix:
     """A table as a numeric array of two dimensions, or as a canonical CSR array if it is sparse."""
     if isinstance(table, pd.DataFrame):
-        is_sparse = table.size and all(
-            isinstance(dtype, pd.SparseDtype) and dtype.fill_value == 0 for dtype in table.dtypes
-        )
+        is_sparse = {getattr(dtype, "fill_value", None) for dtype in table.dtypes} == {0}
         table = table.sparse.to_coo() if is_sparse else to_numbers(table).to_numpy()
     try:
         values: Matrix = table if sparse.issparse(table) else np.asarray(unmasked(table))
@@ -150,6 +147,12 @@ def to_matrix(table: object) -> Matrix:
             rows.eliminate_zeros()
         return rows
     return values
+
+
+def summed(values: Matrix, groups: np.ndarray, n_groups: int) -> Matrix:
+    """The sum of the columns in each group. Those in group -1 are left out."""
+    kept, shape = np.flatnonzero(groups >= 0), (len(groups), n_groups)
+    return to_matrix(values @ sparse.csr_array((np.ones_like(kept), (kept, groups[kept])), shape=shape))
 
 
 def unmasked(values: object) -> object:
@@ -196,10 +199,8 @@ def check_matrix(table: Table, kind: str) -> str:
         if kind == "counts":
             raise ValueError(f"{first(entries % 1 > 0)}: counts are expected, and these look like shares")
         return "shares"
-    if (
-        float(greatest) * values.shape[1] > MAX_COUNT
-        and (totals := values @ np.ones(values.shape[1])).max() > MAX_COUNT
-    ):
+    may_exceed = float(greatest) * values.shape[1] > MAX_COUNT
+    if may_exceed and (totals := values @ np.ones(values.shape[1])).max() > MAX_COUNT:
         raise ValueError(
             f"unit {listed([table.units[totals.argmax()]])} has {totals.max():.3g} counts, above the limit of "
             f"{MAX_COUNT:.0e}: use kind='shares'"
@@ -214,6 +215,7 @@ _ABOVE = r">=?|≥|over|above|more than|über|ab|mehr als|plus de"
 _FORMS = {
     "point": rf"{_BOUND}{_MEASURE}",
     "range": rf"{_BOUND}{_MEASURE} ?(?:-|to|bis|à|\.\.) ?(?:<|under |unter |moins de )? ?{_BOUND}{_MEASURE}",
+    "spaced": rf"{_BOUND} {_BOUND}",
     "interval": rf"[\[(\]] ?{_BOUND} ?[,;] ?{_BOUND} ?[\])\[]",
     "below": rf"(?:{_BELOW}) ?{_BOUND}{_MEASURE}",
     "or less": rf"{_BOUND}{_MEASURE} (?:and|or|und|oder) (?:under|below|less|fewer|weniger)",
@@ -224,7 +226,9 @@ _FORMS = {
 
 def bounds(name: object) -> tuple[str, str] | None:
     """The two ends of the bin that a name describes, as text."""
-    text = plain(re.sub(r"^(?:age[ds]?|from|von|de)[ _]|[$€£%]", "", re.sub("[–—−]", "-", plain(name))))
+    text = re.sub("[–—−]", "-", plain(name))
+    text = text.replace("_", " ") if text.startswith("age") else text
+    text = plain(re.sub(r"^(?:age[ds]?|from|von|de)[ _]|[$€£%]", "", text))
     for form, pattern in _FORMS.items():
         if found := re.fullmatch(pattern, text):
             low = "-inf" if form in ("below", "or less") else found[1]
@@ -296,10 +300,7 @@ def column_fingerprints(values: Matrix) -> np.ndarray:
     step = max(1, 2**20 * values.shape[0] // max(1, values.size))
     for start in range(0, values.shape[0], step):
         block = sparse.coo_array(values[start : start + step])
-        entries, rows = (
-            pd.util.hash_array(block.data.astype(float)),
-            np.zeros(block.shape[0], dtype=np.uint64),
-        )
+        entries, rows = pd.util.hash_array(block.data.astype(float)), np.zeros(block.shape[0], np.uint64)
         np.add.at(rows, block.row, entries)
         np.add.at(prints, block.col, pd.util.hash_array(3 * entries + rows[block.row]))
     return prints
@@ -355,11 +356,9 @@ def align(data: object, partitions: tuple[Partition, ...], kind: str) -> tuple[M
         return table.values, table.units
     absent = [label for label, j in zip(wanted, order, strict=True) if j < 0]
     unknown = [given[j] for j in np.setdiff1d(np.arange(len(given)), order)]
-    faults = [
-        f"{verb} {listed(names)}"
-        for verb, names in (("lacks", absent), ("has the unknown", unknown))
-        if names
-    ]
+    faults = [f"lacks {listed(absent)}"] * bool(absent) + [f"has the unknown {listed(unknown)}"] * bool(
+        unknown
+    )
     raise ValueError(
         f"the columns differ from those the model was fitted on: the table {' and '.join(faults)}"
     )

@@ -15,19 +15,21 @@ from typing import TYPE_CHECKING, TypeVar, cast
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy import sparse
 
 from ..data.entries import MAX_ENTRIES, AmbiguityError, Log, listed, pick, plain, to_numbers
 from ..data.histograms import Histograms
 from ..data.masses import dense
 from ..data.partitions import Categories, Partition, check_cells, check_depth
 from ..data.readings import Edges, Fold, Readings
-from ..data.tables import Table, Taxa, labels_of, named, package_of, to_matrix, to_table
+from ..data.tables import Table, Taxa, labels_of, named, package_of, summed, to_matrix, to_table
 from . import long
-from .layout import Layout, Learnt, settled
-from .long import Piece, Spool, Survey, check_ends, ends_of, number_names, to_readings, to_wide
-from .sources import Batch, annotated, files_of, read_files
-from .wide import Tidier, given_tree, paths_of, refine, taxon_names
+from .buckets import from_buckets
+from .layout import Batch, Layout, Learnt, settled
+from .long import Piece, Spool, Survey, check_ends, ends_of, to_readings, to_wide
+from .rows import note_selection, number_names
+from .sources import annotated, files_of, read_files
+from .taxa import are_lineages, from_lineages, given_tree, taxon_names
+from .wide import Tidier
 
 if TYPE_CHECKING:
     from dask.delayed import Delayed
@@ -94,8 +96,6 @@ class Intake:
         The weight of each unit, if a column gave it.
     taxa : bool
         Whether the cells are taxa or genes, whose names are never those of bins.
-    readings : Readings, optional
-        The readings, if the data was those and they count once each.
     """
 
     data: object
@@ -103,7 +103,11 @@ class Intake:
     notes: tuple[str, ...] = ()
     weights: pd.Series | None = None
     taxa: bool = False
-    readings: Readings | None = None
+
+    @property
+    def readings(self) -> Readings | None:
+        """The readings, if the data was not yet in cells."""
+        return self.data if isinstance(self.data, Readings) else None
 
     @property
     def metadata(self) -> pd.DataFrame | None:
@@ -129,30 +133,22 @@ class Intake:
         if isinstance(data, Readings):
             if depth != "auto" and not joint:
                 check_cells(len(data.columns) * 2 ** check_depth(depth))
-            units = Histograms.from_samples(
-                data, depth=depth, edges="quantile" if edges is None else edges, missing=missing, joint=joint
-            )
+            edges = "quantile" if edges is None else edges
+            units = Histograms.from_samples(data, depth=depth, edges=edges, missing=missing, joint=joint)
             if len(units) > 1 and np.count_nonzero(~units.empty) == 1:
                 raise ValueError(
                     f"only 1 of the {len(units):,} units has any readings of {listed(data.columns)}: the rest are missing"
                 )
             return units
-        binned = isinstance(data, Histograms)
-        if (
-            depth != "auto"
-            or missing != "drop"
-            or joint
-            or isinstance(edges, str | Mapping)
-            or (binned and edges is not None)
-        ):
+        recut = edges is not None if isinstance(data, Histograms) else isinstance(edges, str | Mapping)
+        if depth != "auto" or missing != "drop" or joint or recut:
             raise ValueError(
                 "depth=, edges=, missing= and joint= are for readings, but this data is already in cells"
             )
         if isinstance(data, Histograms):
             return data
-        ordered = (
-            False if (self.taxa or tree is not None) and ordered == "auto" and edges is None else ordered
-        )
+        if (self.taxa or tree is not None) and ordered == "auto" and edges is None:
+            ordered = False
         units = Histograms.from_table(data, edges, kind=self.layout.kind, ordered=ordered)
         if not (isinstance(data, Table) and isinstance(cells := units.partitions[0], Categories)):
             return units
@@ -162,18 +158,10 @@ class Intake:
 
     def unit_weights(self, given: object, units: pd.Index) -> ArrayLike | None:
         """`sample_weight` in the order of the units: it may be a column's name, or be indexed by unit."""
-        given = (
-            self.weights
-            if isinstance(given, str)
-            else pd.Series(given)
-            if isinstance(given, Mapping)
-            else given
-        )
-        if (
-            not isinstance(given, pd.Series)
-            or isinstance(given.index, pd.RangeIndex)
-            and not units.isin(given.index).all()
-        ):
+        given = self.weights if isinstance(given, str) else given
+        given = pd.Series(given) if isinstance(given, Mapping) else given
+        numbered = isinstance(index := getattr(given, "index", None), pd.RangeIndex)
+        if not isinstance(given, pd.Series) or numbered and not units.isin(index).all():
             return cast("ArrayLike | None", given)
         if len(lacking := units[given.reindex(units).isna().to_numpy()]):
             raise ValueError(f"sample_weight= has no weight for the units {listed(lacking, 3)}")
@@ -184,54 +172,35 @@ class Intake:
         table, cells = self.data, partitions[0]
         if isinstance(table, Readings):
             return replace(self, data=Histograms.from_samples(table, partitions=partitions))
-        if (
-            not isinstance(table, Table)
-            or partitions[1:]
-            or set(given := labels_of(table.cells)) == set(cells.labels)
-        ):
+        if not isinstance(table, Table) or partitions[1:]:
+            return self
+        if set(given := labels_of(table.cells)) == set(cells.labels):
             return self
         ids = self.layout.learnt and self.layout.learnt.ids or cells.labels
         position = {name: j for spelling in (plain, str) for j, name in enumerate(map(spelling, ids))}
         places = np.array([position.get(name, position.get(plain(name), -1)) for name in given])
         known, sums = np.flatnonzero(places >= 0), np.ones(len(table.units)) @ table.values
         absent, unknown = [ids[j] for j in np.setdiff1d(np.arange(len(ids)), places)], table.cells[places < 0]
+        categories, share = isinstance(cells, Categories), sums[places < 0].sum() / (sums.sum() or 1)
         may_lack = (
-            self.taxa
-            or self.layout.bins is not None
-            or isinstance(cells, Categories)
-            and len(ids) >= max(8, 4 * len(absent))
+            self.taxa or self.layout.bins is not None or categories and len(ids) >= max(8, 4 * len(absent))
         )
-        may_add = may_lack and isinstance(cells, Categories) and 2 * sums[known].sum() > sums.sum()
-        if (
-            (absent and not may_lack)
-            or (len(unknown) and not may_add)
-            or len(set(places[known])) < len(known)
-        ):
+        may_add = may_lack and categories and share < 0.5
+        if absent and not may_lack or len(unknown) and not may_add or len(set(places[known])) < len(known):
             # The estimator refuses it, and lists the names that differ.
-            return replace(
-                self,
-                data=replace(
-                    table,
-                    cells=pd.Index(
-                        [cells.labels[j] if j >= 0 else name for j, name in zip(places, given, strict=True)]
-                    ),
-                ),
-            )
-        notes = [
-            f"The table lacks {len(absent):,} of the model's categories, which count as zero: {listed(absent, 3)}."
-        ] * bool(absent and self.layout.bins is None)
+            names = [cells.labels[j] if j >= 0 else name for j, name in zip(places, given, strict=True)]
+            return replace(self, data=replace(table, cells=pd.Index(names)))
+        notes = list(self.notes)
+        if absent and self.layout.bins is None:
+            lacks = f"The table lacks {len(absent):,} of the model's categories"
+            notes.append(f"{lacks}, which count as zero: {listed(absent, 3)}.")
         if len(unknown):
-            share = 1 - sums[known].sum() / sums.sum()
-            notes.append(
-                f"Left out {len(unknown):,} categories that the model lacks, with {share:.1%} of the total: {listed(unknown, 3)}."
-            )
-        moves = sparse.csr_array(
-            (np.ones(len(known), dtype=int), (known, places[known])), shape=(len(given), len(ids))
+            left_out = f"Left out {len(unknown):,} categories that the model lacks"
+            notes.append(f"{left_out}, with {share:.1%} of the total: {listed(unknown, 3)}.")
+        values, labels = summed(table.values, places, len(ids)), pd.Index(cells.labels)
+        return replace(
+            self, data=replace(table, values=values, cells=labels, lineages=None), notes=tuple(notes)
         )
-        table = replace(
-            table, values=to_matrix(table.values @ moves), cells=pd.Index(cells.labels), lineages=None
-        )
-        return replace(self, data=table, notes=(*self.notes, *notes))
 
 # %% ../../nbs/src/intake.ipynb #eca5d4d9
 def warn_of_flags(units: Histograms) -> None:
@@ -242,10 +211,8 @@ def warn_of_flags(units: Histograms) -> None:
     }
     for flag, flagged in units.flags()[list(meanings)].items():
         if len(names := units.units[flagged.to_numpy()]):
-            warnings.warn(
-                f"{meanings[flag]}, in {len(names):,} of {len(units):,} units: {listed(names, 3)}",
-                stacklevel=3,
-            )
+            which = f"{len(names):,} of {len(units):,} units: {listed(names, 3)}"
+            warnings.warn(f"{meanings[flag]}, in {which}", stacklevel=3)
 
 # %% ../../nbs/src/intake.ipynb #0bf4adc3
 def _holds_readings(data: object) -> bool:
@@ -271,6 +238,7 @@ def _long(
         return (pieces, survey), survey.log
 
     (pieces, survey), learnt, log = settled(read, layout)
+    note_selection(layout, int(survey.sums["rows"].sum()), survey.n_rows, log)
     log.used |= {"unit", "value", "per", "bins", "na_values", "units_in", "sample_weight"}
     if layout.bins is None:
         readings, weights = to_readings(pieces, survey, layout, log)
@@ -294,9 +262,7 @@ def _in_memory(data: object, layout: Layout) -> tuple[object, Learnt, Log]:
     """Data that is not a frame: a `Table`, samples, an array or histograms."""
     tidier = Tidier(layout, layout.learnt or Learnt(), log := Log())
     if isinstance(data, Table):
-        kept = np.flatnonzero(
-            tidier.chosen(data.cells) if layout.columns or layout.drop else np.ones(len(data.cells))
-        )
+        kept = np.flatnonzero(tidier.chosen(data.cells) | (not layout.columns and not layout.drop))
         lineages = data.lineages and [data.lineages[j] for j in kept.tolist()]
         values = data.values if len(kept) == len(data.cells) else to_matrix(data.values[:, kept])
         return replace(data, values=values, cells=data.cells[kept], lineages=lineages), tidier.learnt, log
@@ -344,22 +310,21 @@ def take_in(
         weights = to_numbers(pick(facts, [layout.sample_weight]), learnt.decimal or ".").iloc[:, 0]
     if isinstance(data, Table) and layout.kind == "readings":
         codes, units = number_names(data.units, sort=False)
-        data = Readings(
-            units, np.repeat(codes, len(data.cells)), {"x": dense(data.values).astype(float).ravel()}
-        )
+        values = dense(data.values).astype(float).ravel()
+        data = Readings(units, np.repeat(codes, len(data.cells)), {"x": values})
         check_ends("x", ends_of(data.columns["x"]), layout, log)
     elif isinstance(data, Table):
-        data, learnt = refine(data, layout, learnt, log)
-        taxa = taxa or paths_of(data) is not None
-        learnt = replace(learnt, ids=labels_of(data.cells) if data.lineages is not None else None)
+        data, buckets = from_buckets(data, layout, learnt, log)
+        data, nested = from_lineages(data, layout, learnt, log)
+        taxa = taxa or data.lineages is not None or are_lineages(data.cells.tolist())
+        ids = labels_of(data.cells) if data.lineages is not None else None
+        learnt = replace(learnt, ids=ids, buckets=buckets, nested=nested)
     log.used |= {"kind", "sample_weight", *["aggregates"] * (layout.aggregates == "keep")}
     for option in sorted((layout.given if given is None else given & layout.given) - log.used):
-        warnings.warn(
-            f"{option}= had no effect: {_UNUSED.get(option, 'it is not for this kind of data')}", stacklevel=3
-        )
+        why = _UNUSED.get(option, "it is not for this kind of data")
+        warnings.warn(f"{option}= had no effect: {why}", stacklevel=3)
     fitted = replace(layout, learnt=layout.learnt or learnt, sample_weight=None)
-    readings = data if isinstance(data, Readings) and "weight" not in log.used else None
-    return Intake(data, fitted, tuple(dict.fromkeys(log.notes)), weights, taxa, readings)
+    return Intake(data, fitted, tuple(dict.fromkeys(log.notes)), weights, taxa)
 
 
 _UNUSED = {

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import TypeVar
 
 import pandas as pd
@@ -16,7 +16,7 @@ from ..data.entries import AmbiguityError, Log, as_tuple, listed, plain
 from ..data.tables import RANKS
 
 # %% auto #0
-__all__ = ['T', 'Names', 'period_of', 'Learnt', 'Layout', 'settled']
+__all__ = ['T', 'Names', 'period_of', 'Learnt', 'Layout', 'Batch', 'settled']
 
 # %% ../../nbs/src/layout.ipynb #c8b54d79
 T = TypeVar("T")
@@ -31,16 +31,8 @@ _CHOICES: dict[str, tuple[object, ...]] = {
     "kind": ("auto", "counts", "shares", "readings"),
     "rank": (None, *RANKS),
 }
-_PERIODS = {
-    "second": "s",
-    "minute": "min",
-    "hour": "h",
-    "day": "D",
-    "week": "W",
-    "month": "M",
-    "quarter": "Q",
-    "year": "Y",
-}
+_PERIODS = {"second": "s", "minute": "min", "hour": "h"}
+_PERIODS |= {word: word[0].upper() for word in ("day", "week", "month", "quarter", "year")}
 
 
 def _tuples(value: object) -> object:
@@ -158,13 +150,8 @@ class Layout:
 
     def check_columns(self, names: Iterable[object]) -> None:
         """Refuse to take the counts in Prometheus' long form for readings, unless their buckets are dealt with."""
-        if (
-            self.value
-            and self.learnt is None
-            and "le" in names
-            and "le" not in map(plain, self.wanted)
-            and self.kind != "readings"
-        ):
+        unsettled = self.value and self.learnt is None and self.kind != "readings"
+        if unsettled and "le" in names and "le" not in map(plain, self.wanted):
             raise AmbiguityError(
                 "the column 'le' names buckets: give bins='le', or kind='readings' if it does not"
             )
@@ -189,6 +176,16 @@ class Layout:
         return cls(**options, learnt=Learnt(**learnt))
 
 # %% ../../nbs/src/layout.ipynb #2da9ab63
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """Some rows, with what came up in reading them. If `numbered`, their index is their row in a file."""
+
+    frame: pd.DataFrame
+    log: Log = field(default_factory=Log)
+    numbered: bool = False
+    file: str = ""  # which file, if there are several
+
+
 def settled(read: Callable[[Learnt], tuple[T, Log]], layout: Layout) -> tuple[T, Learnt, Log]:
     """What `read` gives under the conventions that the whole table shows, with those conventions and its log."""
     guess = layout.learnt or Learnt()
@@ -212,11 +209,8 @@ def settled(read: Callable[[Learnt], tuple[T, Log]], layout: Layout) -> tuple[T,
     }
     if learnt.utc != guess.utc or any(changed.get(name) for name in log.doubts):
         result = read(learnt)[0]
-    log.used |= (
-        {"dayfirst"}
-        if "time_format" in log.used and learnt.dayfirst == guess.dayfirst and not layout.time_format
-        else set()
-    )
+    if "time_format" in log.used and learnt.dayfirst == guess.dayfirst and not layout.time_format:
+        log.used.add("dayfirst")
     log.used |= {"decimal"} if learnt.decimal == guess.decimal else set()
     if learnt.utc and offsets:
         log.notes.append("The times have several offsets, so the periods are those of UTC.")

@@ -7,24 +7,21 @@ from __future__ import annotations
 
 import pickle
 import re
-import unicodedata
 import weakref
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from fnmatch import fnmatchcase
+from dataclasses import dataclass, field, replace
 from functools import partial, reduce
+from operator import add
 from tempfile import TemporaryFile
 from typing import IO, TypeVar
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 from scipy import sparse
 
 from mixlit.data.entries import (
+    TOTAL,
     AmbiguityError,
     Log,
     as_text,
@@ -34,322 +31,33 @@ from mixlit.data.entries import (
     matches,
     pick,
     place,
-    plain,
     to_numbers,
 )
-from ..data.readings import BatchedReadings, Fold, Readings
-from .layout import Layout, Learnt, period_of
-from .sources import Batch
+from ..data.readings import BatchedReadings, Fold, Readings, sum_by
+from .layout import Batch, Layout, Learnt
+from .rows import name_rows, number_names, respelt, select_rows, tidy_names
 
 # %% auto #0
-__all__ = ['TOTAL', 'T', 'HELD_READINGS', 'to_times', 'select_rows', 'note_selection', 'name_rows', 'tidy_names', 'number_names',
-           'ends_of', 'check_ends', 'Piece', 'Survey', 'Spool', 'to_readings', 'to_wide']
-
-# %% ../../nbs/src/long.ipynb #ea9c06e2
-_ZONE = r"(:\d\d(?:[.,]\d+)?(?: ?[AaPp][Mm])?) ?(Z|UTC|GMT|(?:UTC|GMT)?[-+]\d\d(?::?\d\d)?)$"
-_CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AaPp][Mm])?|\d\d? ?[AaPp][Mm]"
-_UNIX = {"s": 1e9, "ms": 1e12, "us": 1e15, "ns": 1e18}
-
-
-def _by_entry(read: Callable[[pd.Series], pd.Series], text: pd.Series) -> np.ndarray:
-    codes, entries = pd.factorize(text)
-    return read(pd.Series(entries)).to_numpy()[codes]
-
-
-def _replaced(text: pd.Series, pattern: str, new: str) -> pd.Series:
-    """By Arrow's regular expressions, whatever the version of pandas. A group's number has one digit."""
-    return pd.Series(pc.replace_substring_regex(pa.array(text), pattern, new), text.index, "string[pyarrow]")
-
-
-def _parsed(text: pd.Series, form: str) -> pd.Series:
-    return (
-        pd.to_datetime(text, format=form, errors="coerce", utc=True)
-        .dt.tz_localize(None)
-        .astype("datetime64[us]")
-    )
-
-
-def _dates(dayfirst: bool | None, log: Log, text: pd.Series) -> pd.Series:
-    if len(numbers := text[matches(text, r"\d\d?[-./]\d\d?[-./](\d\d|\d{4})")]):
-        first, second, last = numbers.str.extract(r"(\d+)\D(\d+)\D(\d+)").to_numpy(dtype=int).T
-        yearly = matches(numbers, r"\d\d[-/]\d\d[-/]\d\d") & (second <= 12) & (last >= 1) & (last <= 31)
-        if (telling := (np.maximum(first, second) > 12) & ~yearly).any():
-            dayfirst = bool((first[telling] > 12).sum() >= (second[telling] > 12).sum())
-            log.shown.add(("dayfirst", dayfirst))
-        elif (doubtful := (first != second) | yearly).any():
-            log.doubts["dayfirst"] = (
-                f"the date {numbers.iloc[doubtful.argmax()]!r} may start with the day or the month"
-                + ": say which, with dayfirst=True or dayfirst=False"
-                + "; if it starts with the year, give a time_format= such as '%y/%m/%d %H:%M'"
-                * bool(yearly.any())
-            )
-            dayfirst = first.max() > 12 if dayfirst is None else dayfirst
-    if matches(text, short := r"(\d\d?[-./ ](?:\d\d?|\pL{3,})[-./ ]|\pL{3,} \d\d?,? )(\d\d)").any():
-        log.add(Log(["Years of two digits were read as 1970 to 2069."]))
-        text = _replaced(_replaced(text, f"^{short}$", r"\1/\2"), r"(\D)/([7-9]\d)$", r"\119\2")
-        text = _replaced(text, r"(\D)/(\d\d)$", r"\120\2")
-    text = text.str.replace(
-        r"^(\d\d?)[-./](\d\d?)[-./](\d{4})$", r"\3-\2-\1" if dayfirst else r"\3-\1-\2", regex=True
-    )
-    dates = _parsed(text.where(matches(text, r"\d{4}[-./]\d\d?(\D.*)?|(19|20)\d{6}(T.*)?")), "ISO8601")
-    worded = (
-        matches(text, r".*\pL{3}.*")
-        & matches(text, r"(.*\D)?\d{4}(\D.*)?")
-        & matches(text, r"(.*\D)?\d\d?(\D.*)?")
-    )
-    return dates.fillna(_parsed(text.where(worded), "mixed"))
-
-
-def _clocks(text: pd.Series) -> pd.Series:
-    times = "2000-01-01 " + text.replace("", "00:00").str.replace(",", ".").str.replace(
-        r"^24:00(:00)?$", "00:00", regex=True
-    )
-    since = _parsed(times, "ISO8601")
-    since = since.fillna(_parsed(times[since.isna()], "mixed")) - np.datetime64("2000-01-01")
-    return since + pd.to_timedelta(matches(text, "24:00(:00)?").astype(int), unit="D").as_unit("us")
-
-
-def _offsets(zones: pd.Series) -> pd.Series:
-    sign, hours, minutes = (
-        part for _, part in zones.str.extract(r"([-+])(\d\d):?(\d\d)?").fillna("0").items()
-    )
-    return (3600 * hours.astype(int) + 60 * minutes.astype(int)) * np.where(sign == "-", -1, 1)
-
-
-def _split(text: pd.Series, pattern: str) -> tuple[pd.Series, pd.Series]:
-    """The text before and after the place between the two groups of a pattern."""
-    marked = text.str.replace(pattern, "\\1\x1f\\2", n=1, regex=True) + "\x1f"
-    parts = pc.split_pattern(pa.array(marked), "\x1f")
-    before, after = (pd.Series(pc.list_element(parts, j), dtype="string[pyarrow]") for j in (0, 1))
-    return before, after
-
-
-def _unix(column: pd.Series, unit: str | None, log: Log) -> np.ndarray | None:
-    """The times, if they are Unix times: in the unit given or, failing that, in one that puts the first in 2001 to 2096."""
-    if unit is None:
-        opening = as_text(column.iloc[:100])
-        size = float(opening.iloc[0]) if matches(opening, r"\d+(\.\d*)?(e\+\d+)?")[0] else 0
-        unit = next((name for name, least in _UNIX.items() if least <= size < 4 * least), None)
-        if unit is None or unit == "s" and _parsed(opening, "%Y%m%d%H").notna().all():
-            return None
-        log.notes.append(
-            f"The column {listed([column.name])} was read as Unix time in {unit}, and so as UTC."
-        )
-    numbers = to_numbers(column.to_frame(), ".").to_numpy(dtype=float)[:, 0] * (1e15 / _UNIX[unit])
-    return np.where(np.abs(numbers) < 2.5e17, numbers, np.nan).round().astype(
-        "timedelta64[us]"
-    ) + np.datetime64(0, "us")
-
-
-def to_times(
-    column: pd.Series, form: str | None, dayfirst: bool | None, log: Log
-) -> tuple[np.ndarray, np.ndarray | None]:
-    """What the clock showed at each entry, NaT for what is no time, and the offsets from UTC in seconds, if any."""
-    column = column.dt.start_time if isinstance(column.dtype, pd.PeriodDtype) else column
-    if column.dtype.kind == "M":
-        times = pd.DatetimeIndex(column).as_unit("us")
-        clock = times.tz_localize(None)
-        return clock.to_numpy(), times.tz and (clock - times.tz_convert(None)).total_seconds().fillna(
-            0
-        ).to_numpy(dtype=int)
-    log.used.add("time_format")
-    if (form is None or form in _UNIX) and (unix := _unix(column, form, log)) is not None:
-        return unix, None
-    text, offsets = as_text(column).reset_index(drop=True), None
-    with suppress(pa.ArrowInvalid):
-        if form is None:
-            return np.asarray(pa.array(text).cast(pa.timestamp("us"))), None
-    if (zoned := matches(text, ".*" + _ZONE)).any() and not re.search("(?<!%)Z$|UTC$|GMT$", form or ""):
-        text, zones = _split(text, _ZONE)
-        offsets, form = _by_entry(_offsets, zones), form and re.sub(" ?%[zZ]$", "", form)
-    if form:
-        clock = _by_entry(partial(_parsed, form=form), text)
-    else:
-        days, hours = _split(text, rf"(\d),?(?:[ _:T]| +| at )({_CLOCK})$")
-        clock = _by_entry(partial(_dates, dayfirst, log), days) + _by_entry(_clocks, hours)
-    if offsets is not None and (~zoned & ~np.isnat(clock)).any():
-        log.shown.add(("offset", None))
-    return clock, offsets
-
-
-def _periods(column: pd.Series, layout: Layout, guess: Learnt, log: Log) -> tuple[np.ndarray, pd.Index]:
-    """The number of each row's period, -1 for a row of totals, and the start of each period."""
-    clock, offsets = to_times(column, layout.time_format, guess.dayfirst, log)
-    timed = clock > np.datetime64("1000-01-01")
-    if len(bad := column[~timed][~matches(as_text(column[~timed]), TOTAL)]):
-        like = (
-            f"that suits time_format={layout.time_format!r}"
-            if layout.time_format
-            else "such as 2024-01-31 14:00: give its time_format=, such as '%Y%m%d:%H%M', or 's' for Unix time"
-        )
-        raise AmbiguityError(
-            f"{listed(bad[:1])} in {place(bad.index[0], column.name)} is not a date and time {like}"
-        )
-    log.aside("rows of totals", column[~timed].unique())
-    log.shown |= {
-        ("offset", offset) for offset in ([None] if offsets is None else pd.unique(offsets[timed]).tolist())
-    }
-    if guess.utc and offsets is not None:
-        clock = clock - offsets.astype("timedelta64[s]")
-    period, codes = period_of(str(layout.per)), np.full(len(column), -1)
-    codes[timed], ordinals = pd.factorize(
-        pd.DatetimeIndex(clock[timed]).to_period(period.base).asi8 // period.n
-    )
-    starts = pd.PeriodIndex.from_ordinals(ordinals * period.n, freq=period.base).start_time
-    starts = starts if period.rule_code in ("ms", "us", "ns") else starts.as_unit("s")
-    return codes, starts.tz_localize("UTC") if guess.utc and offsets is not None else starts
-
-# %% ../../nbs/src/long.ipynb #dda5867f
-TOTAL = r"(?i)((grand|sub|row|column)[ -]?)?(totals?|totale|totaal|sum|summe|gesamt|insgesamt|zusammen)([ _:].*)?|.*[ _]total"
-
-
-def select_rows(frame: pd.DataFrame, layout: Layout, log: Log) -> pd.DataFrame:
-    """The rows that `where` keeps."""
-    for name, given in (layout.where or {}).items():
-        codes, entries = pd.factorize(as_text(pick(frame, [name])[name]))
-        patterns = sorted(map(str, as_tuple(given)), key=lambda pattern: pattern.startswith("!"))
-        kept = np.full(len(entries), all(pattern.startswith("!") for pattern in patterns))
-        for pattern in patterns:
-            glob = plain(pattern.removeprefix("!")).replace("[", "[[]")
-            kept[found := [j for j, entry in enumerate(entries) if fnmatchcase(plain(entry), glob)]] = (
-                pattern[:1] != "!"
-            )
-            log.shown |= {("matched", (name, pattern))} if found else set()
-        log.shown |= (
-            {("holds", f": {name!r} holds {listed(entries)}")} if len(entries) and not kept.any() else set()
-        )
-        frame = frame[kept[codes]]
-    return frame
-
-
-def note_selection(layout: Layout, kept: int, n_rows: int, log: Log) -> None:
-    """Say what `where` kept of the whole table, and refuse a table with nothing left."""
-    wanted = {name: as_tuple(patterns) for name, patterns in (layout.where or {}).items()}
-    where = " and ".join(f"{name!r} is {listed(patterns)}" for name, patterns in wanted.items())
-    if not kept:
-        holds = min((str(entries) for what, entries in log.shown if what == "holds"), default="")
-        raise ValueError(
-            f"there is no row where {where}{holds}" if n_rows and where else "the table is empty"
-        )
-    if where:
-        vain = [own for name in wanted for own in wanted[name] if ("matched", (name, own)) not in log.shown]
-        log.notes.append(
-            f"Kept the {kept:,} of {n_rows:,} rows where {where}." + f" None has {listed(vain)}." * bool(vain)
-        )
-        log.used.add("where")
-
-
-def _combined(
-    parts: Sequence[tuple[np.ndarray, pd.Index]], sort: bool = False
-) -> tuple[np.ndarray, pd.Index]:
-    """Number the combinations of several numberings. A -1 in any gives -1."""
-    if len(parts) == 1:
-        return parts[0]
-    kept = np.all([own >= 0 for own, _ in parts], axis=0)
-    codes = np.where(kept, 0, -1)
-    for own, names in parts:
-        codes[kept], seen = pd.factorize(codes[kept] * len(names) + own[kept], sort=sort)
-    rows = np.empty(len(seen), dtype=int)
-    rows[codes[kept]] = np.flatnonzero(kept)
-    return codes, pd.MultiIndex.from_arrays([names[own[rows]] for own, names in parts])
-
-
-def name_rows(keys: pd.DataFrame, layout: Layout, guess: Learnt, log: Log) -> tuple[np.ndarray, pd.Index]:
-    """The number of each row's name, or -1 for totals, and the names as they are written in the columns `keys`.
-
-    With `per`, the last column that starts with a time gives periods. Times of day after a column of dates join it.
-    """
-    columns, time = dict(keys.items()), None
-    if layout.per:
-        names = as_tuple(layout.unit)
-        if len(names) > 1 and matches(as_text(keys[names[-1]].iloc[:1]), _CLOCK)[0]:
-            days, hours = as_text(columns[names[-2]]), as_text(columns.pop(names[-1]))
-            columns[names[-2]], names = (
-                (days.str.removesuffix(" 00:00:00") + " " + hours).rename(names[-2]),
-                names[:-1],
-            )
-        time = next((name for name in names[::-1] if _is_time(columns[name].iloc[:1], layout)), names[-1])
-    parts = []
-    for name, column in columns.items():
-        codes, entries = _periods(column, layout, guess, log) if name == time else pd.factorize(column)
-        blank = np.append(
-            as_text(entries) == "" if entries.dtype.kind == "O" else np.zeros(len(entries)), name != time
-        )
-        if (blank[:-1].any() or codes.min() < 0) and (nameless := blank.astype(bool)[codes]).any():
-            raise ValueError(
-                f"{place(column.index[nameless.argmax()], name)} is empty, but every row needs a name there"
-            )
-        parts.append((codes, entries.rename(name)))
-    return _combined(parts)
-
-
-def _is_time(entry: pd.Series, layout: Layout) -> bool:
-    with suppress(ValueError):
-        return bool(to_times(entry, layout.time_format, None, Log())[0][0] > np.datetime64("1971-01-01"))
-    return False
-
-
-def tidy_names(names: pd.Index, log: Log) -> pd.Index:
-    """Names without stray spaces, as dates if they all are, and in one spelling if they differ only invisibly."""
-    if names.nlevels > 1:
-        return pd.MultiIndex.from_arrays(
-            [tidy_names(names.get_level_values(j), log) for j in range(names.nlevels)]
-        )
-    if names.dtype.kind != "O" or isinstance(names, pd.PeriodIndex):
-        return names
-    text = as_text(np.asarray(names))
-    if (
-        matches(text, r"\d{4}-\d\d-\d\d( 00:00:00)?").all()
-        and (days := _parsed(text, "ISO8601")).notna().all()
-    ):
-        return pd.Index(days, name=names.name)
-    if not any(isinstance(name, str) for name in names):
-        return names.infer_objects()
-    first: dict[str, str] = {}
-    spelt = written = text.tolist()
-    if not all(map(str.isascii, written)):
-        spelt = [
-            first.setdefault(re.sub(r"[^\S\t-\r]", " ", unicodedata.normalize("NFC", own)), own)
-            for own in written
-        ]
-        if joined := dict.fromkeys(own for own, other in zip(spelt, written, strict=True) if own != other):
-            log.notes.append(f"Joined names that differ only invisibly: {listed(joined)}.")
-    return (
-        names
-        if isinstance(names, pd.CategoricalIndex) and spelt == list(names)
-        else pd.Index(spelt, name=names.name)
-    )
-
-
-def number_names(names: pd.Index, sort: bool) -> tuple[np.ndarray, pd.Index]:
-    """The number of each name, and the distinct names, sorted or in the order in which they come."""
-    parts = []
-    for level in map(names.get_level_values, range(names.nlevels)):
-        codes, own = pd.factorize(level, sort=sort)
-        own = own.astype(own.categories.dtype) if isinstance(own, pd.CategoricalIndex) else own
-        own = pd.DatetimeIndex(own, freq=None) if isinstance(own, pd.DatetimeIndex) else own
-        parts.append((codes, own.rename(level.name)))
-    return _combined(parts, sort)
+__all__ = ['T', 'HELD_READINGS', 'ends_of', 'check_ends', 'Piece', 'Survey', 'Spool', 'to_readings', 'to_wide']
 
 # %% ../../nbs/src/long.ipynb #ec84534e
+_CODES = r"-?(9{2,}(\.9+)?|[6-9]99+\d|8{4,}|3276[78]|65535|214748364[78]|4294967295)"
+
+
 def ends_of(column: np.ndarray) -> Counter[float]:
-    """How often the least and the greatest reading come, and the readings next to them, with a count of zero."""
-    ends: Counter[float] = Counter()
-    for extreme in (np.fmin, np.fmax):
-        others = column != (end := extreme.reduce(column, initial=np.nan))
-        ends.update({float(extreme.reduce(column[others], initial=np.nan)): 0})
-        ends[float(end)] = len(column) - int(np.count_nonzero(others))
-    return Counter({value: count for value, count in ends.items() if np.isfinite(value)})
+    """How often the two least and the two greatest readings come. A sample shows which few can be among them."""
+    sample = np.unique(column[:: 1 + len(column) // 4096])
+    if len(sample := sample[np.isfinite(sample)]) > 1:
+        column = column[(column <= sample[1]) | (column >= sample[-2])]
+    values, counts = np.unique(column[np.isfinite(column)], return_counts=True)
+    return Counter(dict(zip(np.r_[values[:2], values[-2:]], np.r_[counts[:2], counts[-2:]], strict=True)))
 
 
 def check_ends(name: str, ends: Counter[float], layout: Layout, log: Log) -> None:
     """Refuse a far, repeated value, or note it if `na_values` was given or a model is being applied."""
     values = sorted(ends)
     for end, near in ((values[0], values[1]), (values[-1], values[-2])) if len(values) > 2 else ():
-        usual = re.fullmatch(
-            r"-?(9{2,}(\.9+)?|[6-9]99+\d|8{4,}|3276[78]|65535|214748364[78]|4294967295)",
-            code := f"{end:.10g}",
-        )
+        usual = re.fullmatch(_CODES, code := f"{end:.10g}")
         far = abs(end) / 10 if usual else 20 * (values[-2] - values[1]) or np.inf
         if ends[end] >= 3 and end and abs(end - near) > far:
             found = f"{name!r} is {code} in {ends[end]:,} rows, far from its other values"
@@ -370,10 +78,10 @@ class Piece:
 
     n_rows: int
     log: Log
-    names: pd.Index | None = None
-    codes: np.ndarray | None = None
-    columns: dict[str, np.ndarray] | None = None
-    weights: dict[str, np.ndarray] | None = None
+    names: pd.Index = field(default_factory=lambda: pd.Index([]))
+    codes: np.ndarray = field(default_factory=lambda: np.empty(0, dtype=int))
+    columns: dict[str, np.ndarray] = field(default_factory=dict)
+    weights: dict[str, np.ndarray] = field(default_factory=dict)
 
     @classmethod
     def of(cls, layout: Layout, guess: Learnt, batch: Batch) -> Piece:
@@ -385,11 +93,7 @@ class Piece:
     @classmethod
     def _of(cls, layout: Layout, guess: Learnt, frame: pd.DataFrame, log: Log) -> Piece:
         keys, values = as_tuple(layout.unit) + as_tuple(layout.bins), as_tuple(layout.value)
-        weighing = {
-            own: getattr(layout, own)
-            for own in ("weight", "sample_weight")
-            if getattr(layout, own) is not None
-        }
+        weighing = {own: getattr(layout, own) for own in ("weight", "sample_weight") if own in layout.given}
         layout.check_columns(frame.columns)
         rows = pick(select_rows(frame, layout, log), [*keys, *values, *weighing.values()])
         if not len(rows):
@@ -402,9 +106,8 @@ class Piece:
         weights = {option: numbers[name].to_numpy(dtype=float) for option, name in weighing.items()}
         for option, own in weights.items():
             if (bad := ~((own >= 0) & (own <= 1e12))).any():
-                raise ValueError(
-                    f"the weight in {place(rows.index[bad.argmax()], weighing[option])} must be a number from 0 to 1e12"
-                )
+                where = place(rows.index[bad.argmax()], weighing[option])
+                raise ValueError(f"the weight in {where} must be a number from 0 to 1e12")
         return cls(len(frame), log, names, codes.astype(np.int32), columns, weights)
 
 
@@ -414,35 +117,27 @@ class Survey:
 
     n_rows: int
     log: Log
-    sums: pd.DataFrame | None = None
-    ends: Sequence[Counter[float]] = ()
+    sums: pd.DataFrame
+    ends: Sequence[Counter[float]]
 
     @classmethod
     def of(cls, binned: bool, piece: Piece) -> Survey:
-        if piece.codes is None or piece.names is None or piece.columns is None:
-            return cls(piece.n_rows, piece.log)
-        terms: dict[str, np.ndarray | None] = {"rows": None, **(weights := piece.weights or {})}
-        if "weight" in weights:
-            terms |= {"square": weights["weight"] ** 2, "fractions": weights["weight"] % 1}
-        if "sample_weight" in weights:
-            terms["sample_square"] = weights["sample_weight"] ** 2
+        terms: dict[str, np.ndarray | None] = {"rows": None, **(weights := piece.weights)}
+        terms |= {f"{option} squared": own**2 for option, own in weights.items()}
+        terms |= {"fractions": weights["weight"] % 1} if "weight" in weights else {}
         for counts in piece.columns.values() if binned else ():
             terms |= {"count": np.nan_to_num(counts, posinf=np.inf), "blank": np.isnan(counts)}
-        sums = {name: np.bincount(piece.codes, term, len(piece.names)) for name, term in terms.items()}
-        return cls(
-            piece.n_rows, piece.log, pd.DataFrame(sums, piece.names), [*map(ends_of, piece.columns.values())]
-        )
+        sums = {name: sum_by(piece.codes, term, len(piece.names)) for name, term in terms.items()}
+        ends = [*map(ends_of, piece.columns.values())]
+        return cls(piece.n_rows, piece.log, pd.DataFrame(sums, piece.names), ends)
 
     def join(self, other: Survey) -> Survey:
         n_rows, log = self.n_rows + other.n_rows, Log().add(self.log).add(other.log)
-        if self.sums is None or other.sums is None:
-            return replace(other if self.sums is None else self, n_rows=n_rows, log=log)
+        if self.sums.empty or other.sums.empty:
+            return replace(other if self.sums.empty else self, n_rows=n_rows, log=log)
         sums = pd.concat([self.sums, other.sums])
         sums = sums.groupby(level=list(range(sums.index.nlevels)), sort=False, observed=True).sum()
-        pairs = zip(self.ends, other.ends, strict=True)
-        return Survey(
-            n_rows, log, sums, [Counter({x: one[x] + two[x] for x in {*one, *two}}) for one, two in pairs]
-        )
+        return Survey(n_rows, log, sums, list(map(add, self.ends, other.ends)))
 
 
 class Spool:
@@ -454,7 +149,7 @@ class Spool:
         size = self.n_waiting = 0
         for piece in pieces:
             self.held.append(piece)
-            size += sum(map(len, (piece.columns or {}).values()))
+            size += sum(map(len, piece.columns.values()))
             if size > most and self.file is None:
                 self.file = TemporaryFile()  # noqa: SIM115
                 weakref.finalize(self, self.file.close)
@@ -482,18 +177,16 @@ class _Numbering:
     scales: np.ndarray | None
 
     def readings(self, piece: Piece) -> Readings:
-        if piece.codes is None or piece.columns is None:
-            return Readings(
-                self.units, np.empty(0, dtype=np.int32), dict.fromkeys(self.variables, np.empty(0))
-            )
         # An index builds its look-up table on first use, which threads must not share.
         if ((written := self.positions.index.copy(deep=True).get_indexer(piece.names)) < 0).any():
             raise ValueError("the table changed while it was being read")
         own = self.positions.to_numpy(dtype=np.int32)[written]
-        codes, weights = own[piece.codes], (piece.weights or {}).get("weight")
+        codes = piece.codes if np.array_equal(own, np.arange(len(own))) else own[piece.codes]
+        weights = piece.weights.get("weight")
         if weights is not None and self.scales is not None:
             weights = np.round(weights * self.scales[codes] * 1024) / 1024
-        readings = Readings(self.units, codes, piece.columns, weights)
+        columns = piece.columns or dict.fromkeys(self.variables, np.empty(0))
+        readings = Readings(self.units, codes, columns, weights)
         return readings.rows(codes >= 0) if (own < 0).any() else readings
 
     def apply(self, function: Callable[[Readings], T], piece: Piece) -> T:
@@ -506,10 +199,10 @@ class _Numbering:
 def _unit_weights(sums: pd.DataFrame, units: pd.Index) -> pd.Series | None:
     if "sample_weight" not in sums:
         return None
-    means = sums["sample_weight"].to_numpy() / sums["rows"].to_numpy()
-    if (varied := ~np.isclose(sums["sample_square"] / sums["rows"], means**2, rtol=1e-9, atol=0)).any():
+    means, squares = sums[["sample_weight", "sample_weight squared"]].to_numpy().T / sums["rows"].to_numpy()
+    if len(varied := units[~np.isclose(squares, means**2, rtol=1e-9, atol=0)][:1]):
         raise ValueError(
-            f"unit {listed(units[varied][:1])} has several values of sample_weight=; weight= is for each reading"
+            f"unit {listed(varied)} has several values of sample_weight=; weight= is for each reading"
         )
     return pd.Series(means, units)
 
@@ -518,51 +211,37 @@ def to_readings(
     pieces: Fold[Piece], survey: Survey, layout: Layout, log: Log
 ) -> tuple[Readings, pd.Series | None]:
     """The readings of a surveyed table, in memory if its pieces are, and the weight of each unit if a column gives it."""
-    sums, variables = _sums(survey, layout, log), [str(name) for name in as_tuple(layout.value)]
+    sums, variables = survey.sums, [str(name) for name in as_tuple(layout.value)]
     totals, positions = np.zeros(len(sums), dtype=bool), np.full(len(sums), -1)
-    for level in (
-        map(sums.index.get_level_values, range(sums.index.nlevels)) if layout.aggregates != "keep" else ()
-    ):
-        if level.dtype.kind == "O":  # A unit with many readings is a real one, whatever its name.
-            named = matches(as_text(level), TOTAL) & (
-                (sums["rows"].to_numpy() == 1) | (layout.aggregates == "drop")
-            )
+    # A unit with many readings is a real one, whatever its name.
+    lone = (sums["rows"].to_numpy() == 1) | (layout.aggregates == "drop")
+    for level in map(sums.index.get_level_values, range(sums.index.nlevels)):
+        if level.dtype.kind == "O" and layout.aggregates != "keep":
+            totals |= (named := matches(as_text(level), TOTAL) & lone)
             log.aside("rows of totals", level[named].unique())
-            totals |= named
     log.used |= {*["weight"] * ("weight" in sums), *["aggregates"] * bool(totals.any())}
     positions[~totals], units = number_names(tidy_names(sums.index[~totals], log), sort=True)
-    own = sums[~totals].groupby(positions[~totals]).sum()
+    own, scales = sums[~totals].groupby(positions[~totals]).sum(), None
     for name, ends in zip(variables, survey.ends, strict=True):
         check_ends(name, ends, layout, log)
-    scales = (
-        (own["weight"] / own["square"]).fillna(0).to_numpy()
-        if "weight" in own and own["fractions"].any()
-        else None
-    )
-    if scales is not None:
+    if "weight" in own and own["fractions"].any():
+        scales = (own["weight"] / own["weight squared"]).fillna(0).to_numpy()
         log.notes.append(
-            "The weights are not whole, so each unit's were scaled to sum to its effective number of readings."
+            "The weights are not whole, so each unit's were scaled to its effective sample size."
         )
     numbering = _Numbering(units, variables, pd.Series(positions, sums.index), scales)
     if isinstance(pieces, Spool) and pieces.held:
         parts = [numbering.readings(pieces.held.pop(0)) for _ in range(len(pieces.held))]
         return Readings.concat([part for part in parts if len(part.codes)]), _unit_weights(own, units)
-    empty = numbering.readings(Piece(0, log))
-    return BatchedReadings(
-        units, empty.codes, empty.columns, batches=partial(numbering.fold, pieces)
-    ), _unit_weights(own, units)
-
-
-def _sums(survey: Survey, layout: Layout, log: Log) -> pd.DataFrame:
-    note_selection(layout, 0 if survey.sums is None else int(survey.sums["rows"].sum()), survey.n_rows, log)
-    return survey.sums
+    empty, batches = numbering.readings(Piece(0, log)), partial(numbering.fold, pieces)
+    return BatchedReadings(units, empty.codes, empty.columns, batches=batches), _unit_weights(own, units)
 
 
 def to_wide(survey: Survey, layout: Layout, log: Log) -> tuple[pd.DataFrame, pd.Series | None]:
     """The counts of a table with a row for each unit and cell, and the weight of each unit if a column gives it."""
-    sums = _sums(survey, layout, log)
+    sums = survey.sums
     rows, units = number_names(tidy_names(sums.index.droplevel(-1), log), sort=False)
-    columns, cells = pd.factorize(as_text(sums.index.get_level_values(-1)))
+    columns, cells = pd.factorize(pd.Index(respelt(as_text(sums.index.get_level_values(-1)).tolist(), log)))
     again = (sums["rows"].to_numpy() > 1) | pd.Index(rows * len(cells) + columns).duplicated()
     if again.any() and not layout.per:
         raise AmbiguityError(
@@ -571,6 +250,5 @@ def to_wide(survey: Survey, layout: Layout, log: Log) -> tuple[pd.DataFrame, pd.
         )
     check_entries(len(units), len(cells))
     counts = sparse.coo_array((sums["count"].mask(sums["blank"] > 0).to_numpy(), (rows, columns))).toarray()
-    return pd.DataFrame(counts, units, list(cells), copy=False), _unit_weights(
-        sums.groupby(rows).sum(), units
-    )
+    weights = _unit_weights(sums.groupby(rows).sum(), units)
+    return pd.DataFrame(counts, units, list(cells), copy=False), weights

@@ -6,387 +6,48 @@
 from __future__ import annotations
 
 import bz2
-import codecs
-import csv
 import gzip
 import io
 import lzma
 import re
 import zipfile
 import zlib
-from collections import Counter
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from functools import partial
 from glob import glob
-from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
 from typing import IO
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.csv
 
-from mixlit.data.entries import (
-    AmbiguityError,
-    Log,
-    as_text,
-    find,
-    is_missing,
-    is_number,
-    listed,
-    matches,
-    parse_numbers,
-    plain,
-)
-from ..data.tables import from_arrow, named, read_bins
-from .layout import Layout
+from ..data.entries import AmbiguityError, Log, find, listed, plain
+from ..data.tables import from_arrow, named
+from .grid import BATCH_ROWS, OPENING_LINES, TextGrid
+from .layout import Batch, Layout
+from .text import read_text
 
 # %% auto #0
-__all__ = ['File', 'CHUNK_CHARACTERS', 'BATCH_ROWS', 'OPENING_LINES', 'Batch', 'files_of', 'annotated', 'read_files']
+__all__ = ['File', 'files_of', 'annotated', 'read_files']
 
 # %% ../../nbs/src/sources.ipynb #6b109494
 File = Path | zipfile.Path
-CHUNK_CHARACTERS, BATCH_ROWS, OPENING_LINES = 2**20, 2**19, 200
-_PARQUET, _WORKBOOKS, _ANNOTATED = (
-    (".parquet", ".pq"),
-    (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"),
-    (".biom", ".h5ad"),
-)
+_PARQUET, _ANNOTATED = (".parquet", ".pq"), (".biom", ".h5ad")
+_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_BROKEN = (OSError, EOFError, ValueError, LookupError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 _UNPACK: dict[str, Callable[..., IO[bytes]]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}  # type: ignore[dict-item]
-
-
-@dataclass(frozen=True, eq=False)
-class Batch:
-    """Some rows, with what came up in reading them. If `numbered`, their index is their row in a file."""
-
-    frame: pd.DataFrame
-    log: Log = field(default_factory=Log)
-    numbered: bool = False
-    file: str = ""  # which file, if there are several
-
-# %% ../../nbs/src/sources.ipynb #e71d98a5
-def _find_header(text: pd.DataFrame, layout: Layout) -> tuple[int, int]:
-    """The row of the header, or 0, and the first row of data, from the opening rows that are not empty."""
-    filled = text.to_numpy() != ""
-    counts = filled.sum(axis=1)
-    usual = np.flatnonzero(2 * filled[counts >= min(2, counts.max())].mean(axis=0) >= 1)
-    last, width = (usual[-1], len(usual)) if len(usual) else (-1, 1)
-    spans = (counts >= min(2, width)) & (filled[:, last:].any(axis=1) | (counts >= max(3, 2 * width / 3)))
-    rows, wanted = text[spans] if spans.any() else text, set(map(plain, layout.wanted))
-    if layout.header is not None:
-        if layout.header and layout.header not in text.index:
-            raise ValueError(f"row {layout.header} is empty, so it cannot be the header")
-        return (layout.header, layout.header + 1) if layout.header else (0, rows.index[0])
-    for row, entries in zip(text.index, text.to_numpy(), strict=True) if wanted else ():
-        if wanted <= set(map(plain, entries)):
-            return row, row + 1
-    header, names = rows.index[0], as_text(rows.iloc[0, usual[1:]])
-    if 0 < width <= 4:
-        cells = as_text(rows.iloc[:8, usual].to_numpy().ravel())
-        words = (matches(cells, r"\D*\pL.*") & ~is_missing(cells)).reshape(-1, width).all(axis=1)
-        # A name that comes again in its column is that of a unit.
-        words[1:] &= ~rows.iloc[:, usual[0]].duplicated(keep=False).to_numpy()[1:8]
-        if words.any() and not words[words.argmax() :].all():
-            header = rows.index[words.argmax() + words[words.argmax() :].argmin() - 1]
-            return header, header + 1
-        # A header that is one name short, directly above a row that starts with a name and goes on in numbers.
-        above = text.reindex([header - 1], fill_value="").iloc[0]
-        if (
-            (above != "").sum() == width - 1 > 1
-            and is_number(names).all()
-            and not is_number(as_text(above)).any()
-        ):
-            return header - 1, header
-    if len(names) and is_number(names).all() and rows.iloc[0, 0]:
-        if wanted and all(re.fullmatch(r"column \d+", name) for name in wanted):
-            return 0, header
-        first, below = (
-            parse_numbers(as_text(part.to_numpy().ravel()), ".", Log())
-            for part in (names, rows.iloc[1:, usual[1:]])
-        )
-        if (
-            width > 2
-            and read_bins(list(names)) is None
-            and np.nanmax(first) <= 2 * np.nanmax(below, initial=0)
-        ):
-            raise AmbiguityError(
-                f"row {header} may be the header or data: use header={header}, or header=0 if there is none "
-                "and the columns are to be called 'column 1', 'column 2' and so on"
-            )
-    return header, header + 1
-
-
-def _count_remarks(text: pd.DataFrame) -> int:
-    """How many of the closing rows are remarks: they stand alone, and are unlike the entries above them."""
-    first = text.iloc[:, 0]
-    loose = (text.iloc[:, 1:].to_numpy(dtype=object) == "").all(axis=1) | matches(first, r"#.*|\pL+: .*")
-    start = len(text) - int(np.cumprod(loose[::-1]).sum())
-    shapes = first.str.replace(r"\pL+", "a", regex=True).str.replace(r"\d+", "9", regex=True)
-    unlike = ~shapes.isin(shapes.iloc[:start].tolist()).to_numpy(dtype=bool) & ~matches(first, r"\d\PL*")
-    return len(text) - start - int(unlike[start:].argmax()) if start and unlike[start:].any() else 0
-
-
-def _skipped(what: str, rows: pd.DataFrame, log: Log) -> None:
-    if len(rows):
-        where = f"row {rows.index[0]}" if len(rows) == 1 else f"{len(rows)} rows from row {rows.index[0]}"
-        log.notes.append(f"Skipped {what}, in {where}: {listed([' '.join(rows.iloc[0]).strip()])}.")
-
-
-def _rows_equal(columns: Sequence[pa.Array], entries: Iterable[str]) -> np.ndarray:
-    equal = np.ones(len(columns[0]), dtype=bool)
-    for column, entry in zip(columns, entries, strict=False):
-        equal &= np.asarray(pc.equal(column, entry))
-        if not equal.any():
-            break
-    return equal
-
-
-@dataclass(frozen=True, eq=False)
-class _Grid:
-    """Where the table is in a grid of text: the names of its columns, and the positions of those to be read."""
-
-    header: list[str]
-    start: int
-    read: list[int]
-    log: Log
-
-    @classmethod
-    def of(cls, opening: list[list[str]], layout: Layout, extra: Container[object], log: Log) -> _Grid:
-        """From the opening rows. `extra` are the names of columns that come from outside the grid."""
-        width = max(map(len, opening), default=0)
-        cells = [[cell.strip() for cell in row] + [""] * (width - len(row)) for row in opening]
-        text = pd.DataFrame(cells, range(1, len(cells) + 1), dtype=object)
-        if (text := text[(text.to_numpy() != "").any(axis=1)]).empty:
-            raise ValueError("it is empty")
-        row, start = _find_header(text, layout)
-        _skipped("the title", text.loc[: (row or start) - 1], log)
-        grid = cls(cells[row - 1] if row else [""] * width, start, [], log)
-        layout.check_columns(names := grid.names)
-        wanted = [name for name in layout.wanted if name in names or name not in extra]
-        if "\ufffd" in "".join(names) and not layout.encoding and not (wanted and str(wanted).isascii()):
-            raise _not_utf8(row)
-        # The first column shows remarks, and one beyond the names shows numbers that a comma has split.
-        first = int((text.loc[row or start :].to_numpy() != "").any(axis=0).argmax())
-        read = (
-            {first, *(find(names, name) for name in wanted), *grid.beyond} if wanted else range(first, width)
-        )
-        return replace(grid, read=sorted(read))
-
-    @property
-    def names(self) -> list[str]:
-        return [name or f"column {j + 1}" for j, name in enumerate(self.header)]
-
-    @property
-    def beyond(self) -> list[int]:
-        """In a comma-separated file, the position after the last name, if the rows reach it."""
-        after = max((j + 1 for j, name in enumerate(self.header) if name), default=len(self.header))
-        return [after] * (after < len(self.header) and ("delimiter", ",") in self.log.shown)
-
-    def columns(self, records: list[list[str]], first: int) -> list[pa.Array]:
-        """The columns to be read, from rows of any length that start at row `first`."""
-        width = len(self.header)
-        for row, record in enumerate(records, first):
-            if len(record) < width:
-                record += [""] * (width - len(record))
-            elif len(record) > width and "".join(record[width:]).strip():
-                raise _overflow(row)
-        return [pa.array([record[j] for record in records], pa.large_string()) for j in self.read]
-
-    def batches(self, parts: Iterable[list[pa.Array]]) -> Iterator[Batch]:
-        """The rows of data, from the columns of each run of rows. The last two runs stay together, for their remarks."""
-        names, row, held = self.names, self.start, list[pd.DataFrame]()
-        for part in parts:
-            columns = [pc.ascii_trim_whitespace(column) for column in part]
-            arrays = {
-                j: pd.arrays.ArrowStringArray(column) for j, column in zip(self.read, columns, strict=True)
-            }
-            frame = pd.DataFrame(arrays, pd.RangeIndex(row, row := row + len(columns[0])), copy=False)
-            blank = _rows_equal(columns, [""] * len(columns))
-            repeated = _rows_equal(columns, (self.header[j] for j in self.read)) & ~blank
-            for at in np.flatnonzero(repeated)[:1] if ("header", "repeated") not in self.log.shown else ():
-                self.log.shown.add(("header", "repeated"))
-                self.log.notes.append(f"Skipped the repeated header, first in row {frame.index[at]}.")
-            for j in self.beyond:
-                if (over := matches(frame[j], r"[0-9.]+")).any():
-                    raise _overflow(frame.index[over.argmax()])
-            held.append(frame[~(blank | repeated)] if blank.any() or repeated.any() else frame)
-            if len(held) > 2:
-                yield Batch(
-                    held.pop(0).set_axis([names[j] for j in self.read], axis=1), Log().add(self.log), True
-                )
-        frame = pd.concat(held) if held[1:] else held[0]
-        end = len(frame) - _count_remarks(frame.tail(max(30, min(1000, 2**16 // frame.shape[1]))))
-        _skipped("the remarks", frame.iloc[end:], self.log)
-        yield Batch(frame.iloc[:end].set_axis([names[j] for j in self.read], axis=1), self.log, True)
-
-
-def _overflow(row: int) -> ValueError:
-    return ValueError(
-        f"row {row} has more entries than the header has names: "
-        "put quotation marks round entries that hold the delimiter, or name every column"
-    )
-
-
-def _not_utf8(row: int) -> AmbiguityError:
-    return AmbiguityError(
-        f"row {row} is not UTF-8 text: name the file's encoding, such as encoding='cp1252' for Western European "
-        "Windows (cp1250 for Central European, cp1251 for Cyrillic), or save it as UTF-8"
-    )
-
-# %% ../../nbs/src/sources.ipynb #3034c67b
-def _records(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
-    spaced = (line.replace("\t", " ").strip(" \n") + "\n" for line in lines)
-    return csv.reader(spaced if delimiter == " " else lines, delimiter=delimiter, skipinitialspace=True)
-
-
-def _find_delimiter(lines: list[str]) -> str:
-    facts = {}
-    for delimiter in "\t;|, ":
-        try:
-            records = [record for record in _records(lines, delimiter) if len(record) > 1 and any(record)]
-        except csv.Error:
-            continue
-        for width, count in Counter(map(len, records)).most_common(1):
-            ends = [record[:20] + record[-20:] for record in records if len(record) == width]
-            numeric = is_number(as_text(list(chain(*ends)))).reshape(count, -1).any(axis=1)
-            facts[delimiter] = (numeric.any(), count, not numeric.all() and delimiter != " ")
-    most = max(facts.values(), default=(False, 0))[1]
-    return max(facts, key=lambda own: (facts[own][0], 2 * facts[own][1] > most, facts[own][2]), default=",")
-
-
-def _whole_lines(chunk: str, file: IO[str]) -> str:
-    """The chunk, carried on to the end of a line that is outside quotation marks, if one is near."""
-    lines = [chunk, file.readline() if chunk else ""]
-    is_open = sum(line.count('"') for line in lines if '"' in line) % 2
-    while is_open and len(lines) < 1000 and (line := file.readline()):
-        lines.append(line)
-        is_open ^= line.count('"') % 2
-    text = "".join(lines)
-    if "\0" in text:
-        raise ValueError(
-            "it holds null bytes, so it is not text, or it needs an encoding such as encoding='utf-16-le'"
-        )
-    return text if text.endswith("\n") or not text else text + "\n"
-
-
-def _slowly(chunk: str, delimiter: str, first: int, log: Log) -> list[list[str]]:
-    records: list[list[str]] = []
-    try:
-        records.extend(_records(io.StringIO(chunk + "\n"), delimiter))
-        is_open = bool(records.pop())  # the empty line that was added, unless a quotation took it in
-    except csv.Error:
-        is_open = True
-    if is_open:
-        raise ValueError(f"row {first + len(records)} has an unmatched quotation mark")
-    if len(records) < chunk.count("\n") and ("entry", "long") not in log.shown:
-        row = next(row for row, record in enumerate(records, first) if any("\n" in cell for cell in record))
-        log.shown.add(("entry", "long"))
-        log.notes.append(f"An entry in row {row} spans several lines: check its quotation marks.")
-    return records
-
-
-def _quickly(chunk: str, delimiter: str, width: int, read: list[int]) -> list[pa.Array] | None:
-    if delimiter == " " or not delimiter.isascii() or ('"' in chunk and f'{delimiter} "' in chunk):
-        return None
-    names, data = [str(j) for j in read], chunk.encode()
-    try:
-        table = pyarrow.csv.read_csv(
-            pa.BufferReader(data),
-            pyarrow.csv.ReadOptions(
-                column_names=list(map(str, range(width))), block_size=len(data) + 1, use_threads=False
-            ),
-            pyarrow.csv.ParseOptions(delimiter=delimiter, ignore_empty_lines=False),
-            pyarrow.csv.ConvertOptions(
-                check_utf8=False,
-                column_types=dict.fromkeys(names, pa.large_string()),
-                include_columns=names,
-            ),
-        )
-    except pa.ArrowInvalid:
-        return None
-    return table.columns if b'"' not in data or len(table) == data.count(b"\n") else None
-
-
-def _gathered(parts: Iterable[list[pa.Array]]) -> Iterator[list[pa.Array]]:
-    """Runs of rows, joined into batches. Parsing is quickest in chunks that fit the cache, and the rest in long columns."""
-    held: list[pa.Table] = []
-    for part in parts:
-        held.append(pa.table(part, list(map(str, range(len(part))))))
-        if sum(map(len, held)) >= BATCH_ROWS:
-            yield pa.concat_tables(held).columns
-            held = []
-    if held:
-        yield pa.concat_tables(held).columns
-
-
-def _text(raw: IO[bytes], layout: Layout, extra: Container[object]) -> Iterator[Batch]:
-    wide = raw.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-    raw.seek(0)
-    # A byte that is not UTF-8 matters only in an entry that is read, where its replacement is looked for.
-    file = io.TextIOWrapper(
-        raw, layout.encoding or ("utf-16" if wide else "utf-8"), "strict" if layout.encoding else "replace"
-    )
-    lines = list(islice(file, 30 + (layout.header or 0)))
-    lines += islice(file, OPENING_LINES - 30 if sum(map(len, lines)) < 2**17 else 0)
-    opening = _whole_lines("".join(lines).removeprefix("\ufeff"), file)
-    words = {"tab": "\t", r"\t": "\t", "space": " ", "spaces": " ", "whitespace": " ", r"\s+": " "}
-    delimiter = words.get(layout.delimiter or "", layout.delimiter) or _find_delimiter(
-        io.StringIO(opening).readlines()
-    )
-    if len(delimiter) != 1:
-        raise ValueError(f"delimiter must be one character, 'tab' or 'space', not {delimiter!r}")
-    log = Log(used={"header", "delimiter", "encoding"}, shown={("delimiter", delimiter)})
-    records = _slowly(opening, delimiter, 1, log)
-    width = max(map(len, records), default=0)
-    if (
-        delimiter != ","
-        and width > 2
-        and len(records[0]) == width - 1
-        and all(len(row) == width and row[-1] for row in records[1:5])
-    ):
-        records[0].insert(0, "")  # R writes no header above its row names.
-    grid = _Grid.of(records, layout, extra, log)
-    usual = Counter(map(len, filter(None, records[grid.start - 1 :]))).most_common(1)
-    width = usual[0][0] if usual else width
-
-    def slowly(records: list[list[str]], row: int) -> list[pa.Array]:
-        # Between runs of spaces, a short row does not show which entry it lacks.
-        short = [
-            [" ".join(record)] if delimiter == " " and len(record) < width else record for record in records
-        ]
-        return grid.columns(short, row)
-
-    def parts() -> Iterator[list[pa.Array]]:
-        chunk, row, columns = opening, grid.start, slowly(records[grid.start - 1 :], grid.start)
-        while True:
-            for column in columns if "\ufffd" in chunk and not layout.encoding else ():
-                if (bad := np.asarray(pc.match_substring(column, "\ufffd"))).any():
-                    raise _not_utf8(row + int(bad.argmax()))
-            row += len(columns[0])
-            yield columns
-            if not (
-                chunk := _whole_lines(file.read(max(CHUNK_CHARACTERS, CHUNK_CHARACTERS // 256 * width)), file)
-            ):
-                return
-            quick = _quickly(chunk, delimiter, width, grid.read) if grid.read[-1] < width else None
-            columns = quick or slowly(_slowly(chunk, delimiter, row, log), row)
-
-    return grid.batches(_gathered(parts()))
 
 # %% ../../nbs/src/sources.ipynb #cb5330a0
 def _cell(cell: object) -> str:
     if not isinstance(cell, float):
         return str(getattr(cell, "value", cell))
     # A workbook stores 7 as 7.0, which would change a name; and its 1.234 must not pass for thousands.
-    return (
-        str(int(cell))
-        if cell.is_integer() and abs(cell) < 2**53
-        else re.sub(r"^(-?[1-9]\d{0,2}\.\d{3})$", r"\g<1>0", repr(cell))
-    )
+    if cell.is_integer() and abs(cell) < 2**53:
+        return str(int(cell))
+    return re.sub(r"^(-?[1-9]\d{0,2}\.\d{3})$", r"\g<1>0", repr(cell))
 
 
 def _workbook(raw: IO[bytes], layout: Layout, extra: Container[object]) -> Iterator[Batch]:
@@ -395,24 +56,17 @@ def _workbook(raw: IO[bytes], layout: Layout, extra: Container[object]) -> Itera
     sheet = layout.sheet
     try:
         with CalamineWorkbook.from_filelike(raw) as book:
-            names = book.sheet_names
+            names, load = book.sheet_names, partial(book.get_sheet_by_name, load_merged_cells=False)
             if sheet is None:
                 shown = [own.name for own in book.sheets_metadata if own.visible == SheetVisibleEnum.Visible]
-                sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in shown}
-                filled = [
-                    name for name, own in sheets.items() if min(own.height, own.width) > 1
-                ]  # not just remarks
+                filled = [own.name for own in map(load, shown) if min(own.height, own.width) > 1]
                 if len(filled) > 1:
-                    raise AmbiguityError(
-                        f"it has several sheets, {listed(filled, 20)}: choose one with sheet="
-                    )
+                    raise AmbiguityError(f"it has the sheets {listed(filled, 20)}: choose one with sheet=")
                 sheet = (filled or shown or names)[0]
             elif sheet not in names and str(sheet).isdecimal() and 1 <= int(sheet) <= len(names):
                 sheet = names[int(sheet) - 1]
             number = find(names, sheet, "sheet")
-            cells = book.get_sheet_by_name(names[number], load_merged_cells=False).to_python(
-                False, preserve_errors=True
-            )
+            cells = load(names[number]).to_python(False, preserve_errors=True)
     except CalamineError as error:
         raise ValueError(error) from None
     # Programs that write formulas without working them out leave cells that would pass for blanks.
@@ -423,9 +77,8 @@ def _workbook(raw: IO[bytes], layout: Layout, extra: Container[object]) -> Itera
             f"the formula in {found[1].decode()} has no stored value: open the workbook and save it again"
         )
     records = [[_cell(cell) for cell in row] for row in cells]
-    grid = _Grid.of(
-        records[: OPENING_LINES + (layout.header or 0)], layout, extra, Log(used={"sheet", "header"})
-    )
+    opening = records[: OPENING_LINES + (layout.header or 0)]
+    grid = TextGrid.of(opening, layout, extra, Log(used={"sheet", "header"}))
     return grid.batches([grid.columns(records[grid.start - 1 :], grid.start)])
 
 
@@ -506,25 +159,12 @@ def read_files(files: Sequence[File], layout: Layout) -> Iterator[Batch]:
                 if suffix in _PARQUET:
                     batches = _parquet(str(file) if isinstance(file, Path) else raw, layout, extra)
                 else:
-                    batches = (_workbook if suffix in _WORKBOOKS else _text)(raw, layout, extra)
+                    batches = (_workbook if suffix in _WORKBOOKS else read_text)(raw, layout, extra)
                 for batch in batches:
-                    added = {
-                        name: text
-                        for name, text in extra.items()
-                        if name in layout.wanted and name not in batch.frame
-                    }
-                    yield replace(
-                        batch, frame=batch.frame.assign(**added), file=str(file) if files[1:] else ""
-                    )
-        except (
-            OSError,
-            EOFError,
-            ValueError,
-            LookupError,
-            zlib.error,
-            lzma.LZMAError,
-            zipfile.BadZipFile,
-        ) as error:
+                    added = {name: extra[name] for name in extra.keys() & {*layout.wanted} - {*batch.frame}}
+                    frame = batch.frame.assign(**added) if added else batch.frame
+                    yield replace(batch, frame=frame, file=str(file) if files[1:] else "")
+        except _BROKEN as error:
             cause = getattr(error, "strerror", None) or " ".join(str(error).split())
             kind = AmbiguityError if isinstance(error, AmbiguityError) else ValueError
             raise kind(f"cannot read {file}: {cause}") from None
