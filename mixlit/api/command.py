@@ -19,10 +19,11 @@ from .atomic import replacing, replacing_together
 from .flags import as_flags, parse
 
 if TYPE_CHECKING:
+    from mixlit.api.monitoring import Drift
     from mixlit.api.result import Clustering
 
 # %% auto #0
-__all__ = ['RESULTS', 'inert', 'assignments_csv', 'main']
+__all__ = ['RESULTS', 'RELATIONS', 'inert', 'assignments_csv', 'main']
 
 # %% ../../nbs/src/command.ipynb #73fe2fcf
 _FORMULA = re.compile(r"[\s']*[-+=@]|[\t\r]")
@@ -36,11 +37,18 @@ def inert(name: object) -> object:
     )
 
 
-def assignments_csv(result: Clustering) -> str:
-    """The text of `assignments.csv`. A unit with no readings has neither a cluster nor probabilities."""
+def assignments_csv(result: Clustering, scored: bool = False) -> str:
+    """The text of `assignments.csv`. A unit with no readings has neither a cluster nor probabilities.
+
+    If `scored`, two more columns hold each unit's surprise and whether it is an outlier.
+    """
     units, empty = result.labels.index, result.histograms.empty
     table = result.proba.reset_index(drop=True).add_prefix("p")
     table.insert(0, "cluster", result.labels.astype("Int64").array)
+    if scored:
+        table["surprise"] = result.scores["surprise"].round(3).to_numpy()
+        table["outlier"] = units.isin(result.outliers(None).index)
+        table["outlier"] = table["outlier"].astype("Int64")
     table.loc[empty] = None
     for j in range(units.nlevels):
         level, name = (
@@ -58,6 +66,7 @@ def assignments_csv(result: Clustering) -> str:
 
 # %% ../../nbs/src/command.ipynb #0ff9422b
 RESULTS = ("assignments.csv", "report.html", "model.npz")
+RELATIONS = ("relations.csv", "relations_by_group.csv")
 
 
 def _check_outputs(outputs: list[Path], given: list[Path]) -> None:
@@ -83,10 +92,17 @@ def _cluster(
     quiet: bool,
     remark: Callable[[Clustering], str] | None = None,
     title: str | None = None,
+    names: list[str] | dict[int, str] | None = None,
+    colors: list[str] | dict[int, str] | None = None,
+    covariates: Path | None = None,
     **options: object,
 ) -> None:
-    paths = [output / name for name in RESULTS]
-    _check_outputs(paths, file if isinstance(file, list) else [])
+    from mixlit.api.relating import relations_of, warned
+    from mixlit.views.relations import relations_in_words, relations_section
+    from mixlit.views.report import render_report
+
+    paths = [output / name for name in RESULTS + RELATIONS * bool(covariates)]
+    _check_outputs(paths, [*(file if isinstance(file, list) else []), *filter(None, [covariates])])
     result = cast("Callable[..., Clustering]", mixlit.cluster)(file, verbose=not quiet, **options)
     if len(empty := result.labels.index[result.histograms.empty]):
         from mixlit.data.entries import listed
@@ -95,15 +111,31 @@ def _cluster(
             f"there is no data, and so no cluster, in {len(empty):,} of {len(result.labels):,} units: {listed(empty, 3)}",
             stacklevel=1,
         )
-    result = replace(result, notes=tuple(map(as_flags, result.notes)))
+    result = replace(result.rename(names, colors), notes=tuple(map(as_flags, result.notes)))
     paragraphs = [repr(result), *([remark(result)] if remark else [])]
-    with replacing_together(*paths) as (assignments, report, model):
+    tables, more, failure = [], [], None
+    if covariates:
+        try:
+            relations = warned(relations_of(result, covariates, 0.95, {"encoding": result.layout.encoding}))
+        except ValueError as error:  # the fit is not lost
+            paths, failure = paths[: len(RESULTS)], error
+        else:
+            tables, more = [relations.table, relations.detail], [relations_section(result, relations)]
+            paragraphs.append("\n".join(relations_in_words(result, relations)))
+    with replacing_together(*paths) as (assignments, report, model, *drafts):
         assignments.write_bytes(assignments_csv(result).encode())
         result.save(model)
-        result.report(report, title)
+        report.write_text(render_report(result, title, more), encoding="utf-8")
+        for draft, table in zip(drafts, tables, strict=True):
+            safe = table.reset_index().map(inert)
+            draft.write_bytes(safe.to_csv(index=False, float_format="%.6g", lineterminator="\r\n").encode())
+    if failure:
+        raise ValueError(f"the clusters are in {output}, but cannot be related to {covariates}: {failure}")
     if not quiet:
         print(
-            *paragraphs, f"Wrote {', '.join(RESULTS)} in {output}. Open {paths[1]} in a browser.", sep="\n\n"
+            *paragraphs,
+            f"Wrote {', '.join(path.name for path in paths)} in {output}. Open {paths[1]} in a browser.",
+            sep="\n\n",
         )
 
 
@@ -118,7 +150,7 @@ def _demo(output: Path, quiet: bool, n_components: object = 3, **options: object
         print("A missing delay is a cancelled flight.\n", flush=True)
     options |= {"unit": "day", "value": "delay", "missing": "cell", "n_components": n_components}
     title = "The days of 2013, by the delays of New York's flights"
-    _cluster(mixlit.datasets.load_flights(), output, quiet, _known_days, title, **options)
+    _cluster(mixlit.datasets.load_flights(), output, quiet, _known_days, title, **options)  # type: ignore[arg-type]
 
 
 def _predict(
@@ -128,7 +160,7 @@ def _predict(
     result = mixlit.load(model).apply(file, stream, **options)
     for note in result.notes:
         _say("note", note)
-    table = assignments_csv(result).encode()
+    table = assignments_csv(result, scored=True).encode()
     if output:
         with replacing(output) as draft:
             draft.write_bytes(table)
@@ -136,6 +168,13 @@ def _predict(
         sys.stdout.buffer.write(table)
     else:
         print(table.decode(), end="")
+
+
+def _drift(model: Path, file: list[Path], **options: object) -> int:
+    drift = cast("Callable[..., Drift]", mixlit.load(model).drift)(file, **options)
+    for line in repr(drift).split("\n"):
+        print(_printable(line))
+    return 3 if drift.changed else 0
 
 
 def _course(directory: Path, solutions: bool) -> None:
@@ -146,18 +185,22 @@ def _course(directory: Path, solutions: bool) -> None:
     print(f"Open them with: jupyter lab {directory}")
 
 
-_COMMANDS: dict[str, Callable[..., None]] = {
+_COMMANDS: dict[str, Callable[..., int | None]] = {
     "demo": _demo,
     "cluster": _cluster,
     "predict": _predict,
+    "drift": _drift,
     "course": _course,
 }
 
 # %% ../../nbs/src/command.ipynb #2a90694a
+def _printable(message: object) -> str:
+    """One line, with options spelt as flags, and without the control characters that a terminal would obey."""
+    return "".join(char if char.isprintable() else " " for char in as_flags(str(message)))
+
+
 def _say(kind: str, message: object) -> None:
-    """One line on standard error, without the control characters that a terminal would obey."""
-    line = "".join(char if char.isprintable() else " " for char in as_flags(str(message)))
-    print(f"mixlit: {kind}: {line}", file=sys.stderr)
+    print(f"mixlit: {kind}: {_printable(message)}", file=sys.stderr)
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -171,7 +214,7 @@ def main(argv: list[str] | None = None) -> int:
         }
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", UserWarning)
-            _COMMANDS[name](**arguments)
+            status = _COMMANDS[name](**arguments)
         sys.stdout.flush()
     except KeyboardInterrupt:
         _say("error", "interrupted")
@@ -187,4 +230,4 @@ def main(argv: list[str] | None = None) -> int:
         return 1
     for message in dict.fromkeys(str(warning.message) for warning in caught):
         _say("warning", message)
-    return 0
+    return status or 0

@@ -5,7 +5,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -16,17 +17,22 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from .atomic import replacing
+from .monitoring import Drift
+from .relating import first_step, relations_of, warned
 from .storage import restore, save
 from ..data.histograms import Histograms
 from ..data.readings import BatchedReadings, Readings
 from ..estimators.mixture import ProcessMixture
-from ..insights.checks import Seed, Stability, bootstrap, fit_table, simulate_data
+from ..insights.checks import Seed, Stability, bootstrap, simulate_data
 from ..insights.clusters import differences
+from ..insights.covariates import Memberships
+from ..insights.drift import compare
 from ..insights.sequences import PerUnit, Step, transition_counts
+from ..insights.synthetic import Representatives, representatives, simulate_dates
 from ..insights.units import borderline, outliers, remote, typical, unit_scores, with_background
 from ..io.intake import take_in, warn_of_flags
 from ..io.layout import Layout
-from ..views.margins import cluster_cells
+from ..views.margins import cell_margins, cluster_cells
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -35,6 +41,7 @@ if TYPE_CHECKING:
 __all__ = ['Bootstrap', 'Clustering', 'load']
 
 # %% ../../nbs/src/result.ipynb #53a5aa9b
+@dataclass(frozen=True, eq=False, repr=False)
 class Bootstrap(Stability):
     """What `Clustering.bootstrap` returns: how much a clustering moves with other units and other cells.
 
@@ -58,6 +65,8 @@ class Bootstrap(Stability):
     ['weight', 'low', 'high', 'resampling', 'rebinning']
     """
 
+    _colors: tuple[str, ...]
+
     def plot(self) -> Figure:
         """Draw the intervals of the weights, and the stability of the clusters and the units.
 
@@ -67,7 +76,7 @@ class Bootstrap(Stability):
         """
         from mixlit.views.diagnostics import plot_stability
 
-        return plot_stability(self)
+        return plot_stability(self, self._colors)
 
     def __repr__(self) -> str:
         return self.clusters.round(2).to_string()
@@ -112,6 +121,8 @@ class Clustering:
     _applied: bool = False
     metadata: pd.DataFrame | None = None
     sample_weight: ArrayLike | None = None
+    _names: tuple[str, ...] | None = None
+    _colors: tuple[str, ...] | None = None
 
     @property
     def has_units(self) -> bool:
@@ -138,6 +149,60 @@ class Clustering:
         empty = self.histograms.empty
         labels = np.where(empty, -1, np.asarray(self._proba).argmax(axis=1))
         return pd.Series(labels, index=self.histograms.units, name="cluster")
+
+    @property
+    def names(self) -> pd.Series:
+        """A short name for each cluster, such as "high delay", indexed by its number. `rename` replaces them.
+
+        `labels.map(names)` names each unit's cluster. The names stay the same through `apply`, `save` and `load`.
+        """
+        return pd.Series(self._legend[0], name="name").rename_axis("cluster")
+
+    @property
+    def colors(self) -> pd.Series:
+        """Each cluster's colour in every plot, as "#rrggbb". For one ordered variable they warm as the readings rise."""
+        return pd.Series(self._legend[1], name="color").rename_axis("cluster")
+
+    @cached_property
+    def _legend(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        from mixlit.views.names import default_colours, default_names
+
+        if self._names and self._colors:
+            return self._names, self._colors
+        found = cell_margins(self)
+        return self._names or tuple(default_names(found)), self._colors or tuple(default_colours(found))
+
+    def rename(
+        self,
+        names: Sequence[str] | Mapping[int, str] | Mapping[str, str] | None = None,
+        colors: Sequence[str] | Mapping[int, str] | Mapping[str, str] | None = None,
+    ) -> Clustering:
+        """The same clustering with other names or colours. The clusters keep their numbers.
+
+        Parameters
+        ----------
+        names : list or dict, default=None
+            A distinct name for each cluster, in order; or a dict from the numbers or present names of some to new names.
+        colors : list or dict, default=None
+            Colours, given in the same way, in any form that Matplotlib knows, such as "teal" or "#008080".
+
+        Returns
+        -------
+        Clustering
+            A copy; this result is left as it was.
+
+        Examples
+        --------
+        >>> import mixlit
+        >>> result = mixlit.cluster({"a": [1, 2, 2] * 9, "b": [2, 1, 1] * 9, "c": [8, 9, 9] * 9}, 2)
+        >>> named = result.rename(["quiet", "loud"], colors={1: "red"})
+        >>> named.labels.map(named.names).tolist(), named.colors[1]
+        (['quiet', 'quiet', 'loud'], '#ff0000')
+        """
+        from mixlit.views.names import with_colours, with_names
+
+        old, colours = self._legend
+        return replace(self, _names=with_names(old, names), _colors=with_colours(colours, colors, old))
 
     @cached_property
     def _remote(self) -> np.ndarray:
@@ -201,9 +266,8 @@ class Clustering:
         intake = take_in(data, self.layout.changed(options), stream, set(options)).on(self.model.partitions_)
         warn_of_flags(units := self.model.histograms(intake.data))
         proba = self.model.predict_proba(units)
-        return Clustering(
-            self.model, self.layout, units, proba, intake.notes, intake.readings, True, intake.metadata
-        )
+        read = (intake.notes, intake.readings, True, intake.metadata)
+        return Clustering(self.model, self.layout, units, proba, *read, None, *self._legend)
 
     def predict(self, data: object, stream: bool | str = "auto", **options: object) -> pd.Series:
         """The cluster of each new unit.
@@ -275,9 +339,12 @@ class Clustering:
 
         Parameters
         ----------
-        style : {"auto", "density", "exceedance", "heatmap", "calendar"}, default="auto"
+        style : {"auto", "density", "exceedance", "heatmap", "calendar", "map", "samples", "splits"}, default="auto"
             "auto" draws a density, an exceedance curve if the tail is heavy, or a heatmap for categories, and adds a
             calendar if the units are dates. Of many variables, the six most telling are drawn.
+            The last three draw the units instead. "map" places them by the principal coordinates of their Hellinger
+            distances. "samples" gives each a stacked bar of its categories. "splits" follows them through the fits
+            with fewer and more clusters, if K was chosen.
 
         Returns
         -------
@@ -296,7 +363,7 @@ class Clustering:
         return plot_clusters(self, style)
 
     def report(self, path: str | PathLike[str] = "report.html", title: str | None = None) -> Path:
-        """Write the findings as one web page, which needs no other file and runs no script.
+        """Write the findings as one web page, which needs no other file and no network.
 
         Parameters
         ----------
@@ -317,7 +384,7 @@ class Clustering:
         return Path(path)
 
     def save(self, path: str | PathLike[str]) -> Path:
-        """Save the model, without the units, for `mixlit.load`.
+        """Save the model with its names and colours, but without the units, for `mixlit.load`.
 
         Parameters
         ----------
@@ -329,7 +396,7 @@ class Clustering:
         Path
             The file.
         """
-        return save(self.model, self.layout, path)
+        return save(self.model, self.layout, *self._legend, path)
 
     def differences(self) -> pd.DataFrame:
         """The intervals or categories that tell the clusters apart, the most telling first.
@@ -463,21 +530,36 @@ class Clustering:
             raise ValueError("the model was not fitted to these units: bootstrap the result of cluster()")
         options = (n_resamples, n_rebinnings, level, random_state)
         proba = self.proba.fillna(1 / self.model.n_components_).to_numpy()
-        return Bootstrap(**vars(bootstrap(self.model, self.histograms, proba, self.readings, *options)))
+        found = bootstrap(self.model, self.histograms, proba, self.readings, *options)
+        return Bootstrap(**vars(found), _colors=tuple(self.colors))
 
     def simulate(
-        self, n_units: int = 1, draws: ArrayLike | None = None, random_state: Seed = None
+        self,
+        n_units: int = 1,
+        draws: ArrayLike | None = None,
+        random_state: Seed = None,
+        *,
+        dates: object = None,
+        real: bool = False,
     ) -> tuple[pd.DataFrame, pd.Series]:
-        """Draw new units from the model.
+        """Draw new units from the model: independent ones, or a dated sequence with persistence and seasons.
 
         Parameters
         ----------
         n_units : int, default=1
-            How many; 1 or more.
+            How many; 1 or more. With `dates`, those say how many.
         draws : int or array of shape (n_units,), default=None
             The number of readings in each. By default it is like the training units'.
         random_state : int, Generator or None, default=None
             The seed.
+        dates : sequence of dates, default=None
+            The start of each unit to simulate, as from `pandas.date_range`, no closer together than the real units.
+            These must be named by dates, as `per=` names them. Clusters then follow each other, the time of year, the
+            day of the week and the time of day as theirs do, and start afresh after a gap. If the units are named by
+            a series too, such as a host, each series gets all the dates.
+        real : bool, default=False
+            With `dates`, whether each unit is a copy of a real one of its cluster and season, with its readings in
+            their order. A long table then names that unit in a column `source`.
 
         Returns
         -------
@@ -494,9 +576,111 @@ class Clustering:
         >>> table, clusters = result.simulate(4, draws=10, random_state=0)
         >>> list(table), len(table), len(clusters)
         (['week', 'clearness'], 40, 4)
+        >>> import pandas as pd
+        >>> days = mixlit.cluster(solar[solar["site"] == "Miami"], 3, unit="time", per="day", value="clearness")
+        >>> table, clusters = days.simulate(dates=pd.date_range("2030-01-01", "2031-12-31"), real=True)
+        >>> list(table), len(clusters)
+        (['time', 'clearness', 'source'], 730)
         """
+        if dates is not None:
+            if n_units != 1:
+                raise ValueError("give n_units or dates, not both")
+            if not self.has_units:
+                raise ValueError("a saved model holds no sequence: use .apply(history).simulate(dates=...)")
+            record = (self.model, self.histograms, self._source, self.labels)
+            return simulate_dates(
+                *record, dates, draws, real, self.layout.weight, np.random.default_rng(random_state)
+            )
+        if real:
+            raise ValueError("real=True needs dates")
         unit = self.layout.unit if isinstance(self.layout.unit, str) else "unit"
         return simulate_data(self.model, n_units, draws, random_state, unit)
+
+    def representatives(self, n: int = 1) -> Representatives:
+        """A few real units with weights, such as typical days, chosen to reproduce the pooled readings.
+
+        Parameters
+        ----------
+        n : int, default=1
+            How many for each cluster; 1 or more. A smaller cluster gives all its units.
+
+        Returns
+        -------
+        Representatives
+            With `units`, whose weights sum to the number of units that have readings (or to their `sample_weight`),
+            their `readings`, and the `error` of their weighted distribution.
+
+        Examples
+        --------
+        >>> import mixlit
+        >>> solar = mixlit.datasets.load_solar()
+        >>> days = mixlit.cluster(solar[solar["site"] == "Miami"], 3, unit="time", per="day", value="clearness")
+        >>> float(days.representatives(2).units["weight"].sum())
+        364.0
+        """
+        return representatives(
+            self.histograms, self._source, self.labels.to_numpy(), self.sample_weight, n, self.layout.weight
+        )
+
+    def drift(
+        self,
+        new: object,
+        reference: object = None,
+        *,
+        level: float = 0.05,
+        serial: bool | str = "auto",
+        random_state: Seed = 0,
+        **options: object,
+    ) -> Drift:
+        """Test whether a batch of new units has changed, in its mix of clusters or within them, and say where.
+
+        It is a permutation test against real units, so it does not assume that the model is true. Each unit counts
+        once, whatever its number of readings or its weight.
+
+        Parameters
+        ----------
+        new : DataFrame, path, array, mapping or Histograms
+            The batch, in the form of the training data.
+        reference : DataFrame, path, array, mapping or Histograms, default=None
+            The units to compare with, read as the training data was. By default they are this result's own. A
+            model that came from `load` has none, and needs these.
+        level : float, default=0.05
+            The rate of false alarms, between 0 and 1.
+        serial : bool or "auto", default="auto"
+            Whether to allow for neighbours in time being alike, by comparing the batch with other stretches of time.
+            By default it is done if the units are named by 40 dates or more, and the batches do not overlap in time.
+        random_state : int, Generator or None, default=0
+            The seed of the permutations.
+        **options
+            Any option of `apply`, for reading `new`.
+
+        Returns
+        -------
+        Drift
+            With `p_value`, `changed`, the tables `clusters` and `parts`, and `plot()`. Print it for the verdict.
+
+        Raises
+        ------
+        ValueError
+            If there is no reference, or a batch has no readings.
+
+        Examples
+        --------
+        >>> import mixlit
+        >>> solar = mixlit.datasets.load_solar()
+        >>> result = mixlit.cluster(solar, 3, unit="week", value="clearness")
+        >>> result.drift(solar).changed, result.drift(solar, where={"site": "Miami"}).changed
+        (False, True)
+        """
+        if reference is None and not self.has_units:
+            raise ValueError(
+                "a saved model holds no units to compare with: give earlier data, such as the training data, as reference="
+            )
+        old, batch = self if reference is None else self.apply(reference), self.apply(new, **options)  # type: ignore[arg-type]
+        sides = [(own.histograms, own.labels.to_numpy()) for own in (old, batch)]
+        names = tuple(f"cluster {k} ({name})" for k, name in self.names.items())
+        found = compare(sides[0], sides[1], names, level, serial, np.random.default_rng(random_state))
+        return Drift(**vars(replace(found, notes=(*found.notes, *batch.notes))))
 
     def check(self) -> Figure:
         """Draw the real units against simulated ones, under a verdict, to show what the model misses.
@@ -507,7 +691,85 @@ class Clustering:
         """
         from mixlit.views.diagnostics import plot_check
 
-        return plot_check(self, fit_table(self.model, self.histograms, self.labels.to_numpy()))
+        return plot_check(self)
+
+    @cached_property
+    def _memberships(self) -> Memberships:
+        return first_step(self)
+
+    def relate(
+        self, covariates: object = None, *, detail: bool = False, level: float = 0.95, **options: object
+    ) -> pd.DataFrame:
+        """Test and measure how the clusters relate to facts about the units, allowing for uncertain memberships.
+
+        Each covariate is taken alone, and divides the units into groups: the levels of a category, or the quarters
+        of a number or a date. A number with at most six values is a category. The units are taken to be independent,
+        and each counts once. Units and covariates that are left out are named in a warning.
+
+        Parameters
+        ----------
+        covariates : DataFrame, Series, dict or path, default=None
+            Facts about the units, with the units' names in the index or in a column. Other libraries' data frames
+            will do, and any file that `mixlit.cluster` reads. By default, `metadata`.
+        detail : bool, default=False
+            Whether to give a row for each covariate, group and cluster.
+        level : float, default=0.95
+            The coverage of the intervals, between 0 and 1.
+        **options
+            Options of `mixlit.cluster` that say how the covariates are read: `unit`, `na_values`, `decimal`,
+            `dayfirst`, `time_format`, `sheet`, `header`, `delimiter` or `encoding`.
+
+        Returns
+        -------
+        DataFrame
+            A row for each covariate: its `kind`, the `units` that have it, the `p_value` against there being no
+            relation, and `p_adjusted`, corrected for the number of covariates by Holm's rule. `effect` is the share
+            of a `group` that is in a `cluster`, less that share among the other units. The clearest is given, and
+            its interval from `low` to `high` allows for that choice.
+
+            With `detail`: the group's `units`; the `share` of them in the cluster, from `share_low` to `share_high`;
+            that of the `rest`; and their difference `effect`, from `low` to `high`.
+
+        Raises
+        ------
+        ValueError
+            If there is one cluster, the names do not match, a unit has rows that disagree, or no covariate varies.
+
+        Examples
+        --------
+        >>> import mixlit
+        >>> solar = mixlit.datasets.load_solar()
+        >>> result = mixlit.cluster(solar, 2, unit="week", value="clearness")
+        >>> table = result.relate(solar[["week", "site"]])
+        >>> list(table)
+        ['kind', 'units', 'p_value', 'p_adjusted', 'group', 'cluster', 'effect', 'low', 'high']
+        >>> bool(table.loc["site", "p_value"] < 0.001)
+        True
+        """
+        found = warned(relations_of(self, covariates, level, options))
+        return found.detail if detail else found.table
+
+    def plot_relations(self, covariates: object = None, *, level: float = 0.95, **options: object) -> Figure:
+        """Draw the share of each cluster in each group of `relate`, for the four covariates with the least p-values.
+
+        Parameters
+        ----------
+        covariates : DataFrame, Series, dict or path, default=None
+            Facts about the units, with the units' names in the index or in a column. Other libraries' data frames
+            will do, and any file that `mixlit.cluster` reads. By default, `metadata`.
+        level : float, default=0.95
+            The coverage of the intervals, between 0 and 1.
+        **options
+            Options of `mixlit.cluster` that say how the covariates are read: `unit`, `na_values`, `decimal`,
+            `dayfirst`, `time_format`, `sheet`, `header`, `delimiter` or `encoding`.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+        """
+        from mixlit.views.relations import plot_relations
+
+        return plot_relations(self, warned(relations_of(self, covariates, level, options)))
 
     def transitions(
         self, times: PerUnit = None, by: PerUnit = None, step: Step = None, counts: bool = False
@@ -591,4 +853,5 @@ def load(path: str | PathLike[str]) -> Clustering:
     >>> model.predict(solar).equals(result.labels)
     True
     """
-    return Clustering(*restore(path))
+    model, layout, names, colors = restore(path)
+    return Clustering(model, layout, _names=names, _colors=colors)
