@@ -27,8 +27,8 @@ from mixlit.data.entries import (
 )
 from ..data.tables import Table, named
 from .layout import Layout
-from .long import to_times
 from .sources import annotated, files_of, read_files
+from .times import to_times
 
 # %% auto #0
 __all__ = ['N_GROUPS', 'FEW_VALUES', 'read_facts', 'match_units', 'Covariate', 'to_groups', 'read_covariates']

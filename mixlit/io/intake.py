@@ -149,7 +149,7 @@ class Intake:
             return data
         if (self.taxa or tree is not None) and ordered == "auto" and edges is None:
             ordered = False
-        units = Histograms.from_table(data, edges, kind=self.layout.kind, ordered=ordered)
+        units = Histograms.from_table(data, cast("ArrayLike", edges), kind=self.layout.kind, ordered=ordered)
         if not (isinstance(data, Table) and isinstance(cells := units.partitions[0], Categories)):
             return units
         cells = cells if data.lineages is None else replace(cells, labels=taxon_names(data))

@@ -93,7 +93,7 @@ class Piece:
     @classmethod
     def _of(cls, layout: Layout, guess: Learnt, frame: pd.DataFrame, log: Log) -> Piece:
         keys, values = as_tuple(layout.unit) + as_tuple(layout.bins), as_tuple(layout.value)
-        weighing = {own: getattr(layout, own) for own in ("weight", "sample_weight") if own in layout.given}
+        weighing = {own: getattr(layout, own) for own in sorted(layout.given & {"weight", "sample_weight"})}
         layout.check_columns(frame.columns)
         rows = pick(select_rows(frame, layout, log), [*keys, *values, *weighing.values()])
         if not len(rows):

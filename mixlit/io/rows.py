@@ -95,7 +95,7 @@ def name_rows(keys: pd.DataFrame, layout: Layout, guess: Learnt, log: Log) -> tu
     parts, free = [], bool(layout.value) and layout.bins is None
     for name, column in columns.items():
         codes, entries = to_periods(column, layout, guess, log) if name == time else _factorize(column, free)
-        blank = np.flatnonzero(as_text(entries) == "") if entries.dtype.kind == "O" else []
+        blank = np.flatnonzero(as_text(entries) == "") if entries.dtype.kind == "O" else np.empty(0)
         if name != time and (len(blank) or codes.min() < 0):
             # Only a row of totals may leave a name out.
             rows = keys[nameless := np.isin(codes, [-1, *blank])]

@@ -5,7 +5,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -15,8 +15,8 @@ from ..data.tables import bounds, read_bins, spans
 from .buckets import BUCKET, upper_edges
 
 # %% auto #0
-__all__ = ['SUMMARY', 'Found', 'texts', 'are_bins', 'in_lineages', 'odd_ones', 'text_columns', 'hold_readings', 'sums_of_runs',
-           'is_rest', 'totals', 'constants', 'fractions', 'identifiers']
+__all__ = ['SUMMARY', 'Found', 'Test', 'texts', 'are_bins', 'in_lineages', 'odd_ones', 'text_columns', 'hold_readings',
+           'sums_of_runs', 'is_rest', 'totals', 'constants', 'fractions', 'identifiers']
 
 # %% ../../nbs/src/suspects.ipynb #8ae668ff
 SUMMARY = TOTAL + r"|all|all .*|overall|mean|average|ensemble"
@@ -26,6 +26,7 @@ _TIME = (
     r"(?i)(.*\D)?\d\d?:\d\d(:\d\d)?( ?[ap]m)?|\d\d? ?[ap]m|(h|he|hr|hour)[ _]?\d\d?|\d\d?h|\d{4}-\d\d-\d\d.*"
 )
 Found = tuple[np.ndarray, np.ndarray]
+Test = Callable[[np.ndarray, np.ndarray], Found]
 
 
 def texts(names: pd.Index) -> np.ndarray:
@@ -36,11 +37,11 @@ def _is_bin(name: object) -> bool:
     return bounds(name) is not None or BUCKET.fullmatch(plain(name)) is not None
 
 
-def are_bins(names: Sequence[object]) -> bool:
+def are_bins(names: np.ndarray | pd.Index) -> bool:
     """Whether these names describe bins, even if some overlap."""
-    if upper_edges(names) is not None or "+inf" in map(plain, names[-1:]):
+    if upper_edges(list(names)) is not None or "+inf" in map(plain, names[-1:]):
         return True
-    return (ends := spans(names)) is not None and bool(
+    return (ends := spans(list(names))) is not None and bool(
         np.any(ends[:, 0] < ends[:, 1]) or read_bins(list(names))
     )
 
@@ -83,14 +84,15 @@ def text_columns(table: pd.DataFrame, missing: Sequence[object], leading: bool =
 def hold_readings(columns: pd.Index, values: np.ndarray) -> bool:
     """Whether the columns are named as times, or are the steps of a day, and the rows have no common total."""
     names = texts(columns)
-    if not (timed := matches(names, _TIME).all()) and len(names) in (24, 48, 96, 144, 288):
+    if not (timed := bool(matches(names, _TIME).all())) and len(names) in (24, 48, 96, 144, 288):
         parts = as_text(names).str.extract(r"(.*?)(\d+)$")
         if (
             parts[1].notna().all()
             and parts[0].nunique() == 1
             and (np.diff(parts[1].astype(float)) == 1).all()
         ):
-            timed = not is_whole(values) or parts[0][0] == "" and columns.dtype.kind == "O" and values.all()
+            bare = parts[0][0] == "" and columns.dtype.kind == "O"
+            timed = bool(not is_whole(values) or bare and values.all())
     return bool(timed and np.ptp(values.sum(axis=1)) > 0.01 * values.sum(axis=1).max())
 
 # %% ../../nbs/src/suspects.ipynb #bd9f3985

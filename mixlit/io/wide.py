@@ -167,7 +167,7 @@ class Tidier:
 
     def _data_columns(self, table: pd.DataFrame, apart: pd.Index) -> pd.DataFrame:
         """The table without the columns that are not data. The columns `apart` lie beyond columns of text."""
-        tests = [("identifiers", suspects.identifiers)]
+        tests: list[tuple[str, suspects.Test]] = [("identifiers", suspects.identifiers)]
         if self.layout.kind != "readings":
             tests += [("totals", suspects.totals), ("one value", suspects.constants)]
             tests += [("fractions among counts", suspects.fractions)] * (self.layout.kind != "shares")
