@@ -156,7 +156,11 @@ def test_a_saved_model_and_the_command(weeks, solar, tmp_path, monkeypatch, caps
     loaded, miami = mixlit.load(weeks.save("model.npz")), solar[solar["site"] == "Miami"]
     with pytest.raises(ValueError, match="reference="):
         loaded.drift(miami)
-    assert str(loaded.drift(miami, solar)) == str(weeks.drift(miami))
+    assert (
+        str(loaded.drift(weeks.apply(miami), weeks))
+        == str(loaded.drift(miami, solar))
+        == str(weeks.drift(miami))
+    )
     solar.to_csv("old.csv", index=False)
     line = ["drift", "model.npz", "old.csv", "--reference", "old.csv"]
     assert main(line) == 0 and "No change" in capsys.readouterr().out

@@ -18,7 +18,7 @@ from .permutation import contrasts, evidence, p_values, rotations, shuffles
 # %% auto #0
 __all__ = ['MOST_UNITS', 'FEWEST_DATES', 'Comparison', 'compare']
 
-# %% ../../nbs/src/drift.ipynb #6aed323a
+# %% ../../nbs/src/drift.ipynb #c171a16a
 MOST_UNITS, FEWEST_DATES = 5000, 40
 
 
@@ -37,6 +37,7 @@ class Comparison:
     _sizes: tuple[int, int]
     _names: tuple[str, ...]
     _tails: pd.DataFrame
+    _phrases: dict[tuple[str, str], str]
 
     @property
     def changed(self) -> bool:
@@ -171,4 +172,5 @@ def compare(
         sizes,
         names,
         parts.loc[parts["variable"] == parts["variable"].iloc[0]],
+        parts.set_index(["variable", "part"])["phrase"].to_dict(),
     )

@@ -20,7 +20,7 @@ from .clusters import cell_names, describe, is_derived
 # %% auto #0
 __all__ = ['MOST_PARTS', 'parts_of', 'part_shares', 'timeline']
 
-# %% ../../nbs/src/parts.ipynb #fc03958d
+# %% ../../nbs/src/parts.ipynb #d684cf86
 MOST_PARTS = 512
 
 
@@ -58,16 +58,32 @@ def parts_of(partitions: Sequence[Partition], pooled: np.ndarray) -> tuple[pd.Da
     """A table of parts, and the matrix that sums cells into them. `pooled` is the mass of each cell."""
     rows, members, start = [], [np.empty(0, int)], 0
     for j, partition in enumerate(partitions):
+        # A lone variable whose cells have names, such as species or age groups, needs no name of its own.
+        bare = len(partitions) == 1 and not (
+            isinstance(partition, Intervals) and cell_names(partition) is None
+        )
         own = pooled[start : start + partition.n_cells]
         for name, edge, lower, cells in _parts(partition, own, max(6, MOST_PARTS // len(partitions))):
-            rows.append((partition.name, name, edge, lower, j, is_derived(partition)))
+            rows.append(
+                (
+                    partition.name,
+                    name,
+                    name if bare else f"{partition.name} {name}",
+                    edge,
+                    lower,
+                    j,
+                    is_derived(partition),
+                )
+            )
             members.append(start + cells)
         start += partition.n_cells
     if not rows:
         raise ValueError("the model has a single cell, so its units cannot be compared")
     columns = np.repeat(np.arange(len(rows)), [len(cells) for cells in members[1:]])
     sums = sparse.csr_array((np.ones(len(columns)), (np.concatenate(members), columns)), (start, len(rows)))
-    return pd.DataFrame(rows, columns=["variable", "part", "edge", "lower", "partition", "derived"]), sums
+    return pd.DataFrame(
+        rows, columns=["variable", "part", "phrase", "edge", "lower", "partition", "derived"]
+    ), sums
 
 
 def part_shares(units: Histograms, table: pd.DataFrame, sums: sparse.csr_array) -> np.ndarray:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 # %% auto #0
 __all__ = ['headline', 'verdict', 'plot_drift']
 
-# %% ../../nbs/src/drift.ipynb #8321f32f
+# %% ../../nbs/src/drift.ipynb #5f8854a9
 def _percent(share: float) -> str:
     return (
         f"{share:.0%}"
@@ -41,9 +41,8 @@ def _p(value: float) -> str:
 
 
 def _part(found: Comparison, row: pd.Series) -> str:
-    """A part, with its variable unless it is a category of the only one."""
-    bare = found.parts["variable"].nunique() == 1 and found._tails["edge"].isna().all()
-    return str(row["part"]) if bare else f"{row['variable']} {row['part']}"
+    """The words for the `variable` and `part` of a row."""
+    return found._phrases[row["variable"], row["part"]]
 
 
 def _findings(found: Comparison) -> list[str]:
