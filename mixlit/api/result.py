@@ -559,7 +559,8 @@ class Clustering:
             a series too, such as a host, each series gets all the dates.
         real : bool, default=False
             With `dates`, whether each unit is a copy of a real one of its cluster and season, with its readings in
-            their order. A long table then names that unit in a column `source`.
+            their order. A long table then names that unit in a column `source`. Data that came in cells, or with
+            `weight=`, gives a wide one.
 
         Returns
         -------
@@ -588,9 +589,7 @@ class Clustering:
             if not self.has_units:
                 raise ValueError("a saved model holds no sequence: use .apply(history).simulate(dates=...)")
             record = (self.model, self.histograms, self._source, self.labels)
-            return simulate_dates(
-                *record, dates, draws, real, self.layout.weight, np.random.default_rng(random_state)
-            )
+            return simulate_dates(*record, dates, draws, real, np.random.default_rng(random_state))
         if real:
             raise ValueError("real=True needs dates")
         unit = self.layout.unit if isinstance(self.layout.unit, str) else "unit"
@@ -618,9 +617,13 @@ class Clustering:
         >>> float(days.representatives(2).units["weight"].sum())
         364.0
         """
-        return representatives(
-            self.histograms, self._source, self.labels.to_numpy(), self.sample_weight, n, self.layout.weight
-        )
+        return representatives(self.histograms, self._source, self.labels.to_numpy(), self.sample_weight, n)
+
+    def _batch(self, data: object, options: dict) -> Clustering:
+        """Data, or the units of a result, in this model's clusters."""
+        if isinstance(data, Clustering):
+            data = data.histograms if data.model is self.model or data._source is None else data._source
+        return self.apply(data, **options)
 
     def drift(
         self,
@@ -639,9 +642,9 @@ class Clustering:
 
         Parameters
         ----------
-        new : DataFrame, path, array, mapping or Histograms
+        new : DataFrame, path, array, mapping, Histograms or Clustering
             The batch, in the form of the training data.
-        reference : DataFrame, path, array, mapping or Histograms, default=None
+        reference : DataFrame, path, array, mapping, Histograms or Clustering, default=None
             The units to compare with, read as the training data was. By default they are this result's own. A
             model that came from `load` has none, and needs these.
         level : float, default=0.05
@@ -676,7 +679,7 @@ class Clustering:
             raise ValueError(
                 "a saved model holds no units to compare with: give earlier data, such as the training data, as reference="
             )
-        old, batch = self if reference is None else self.apply(reference), self.apply(new, **options)  # type: ignore[arg-type]
+        old, batch = self if reference is None else self._batch(reference, {}), self._batch(new, options)
         sides = [(own.histograms, own.labels.to_numpy()) for own in (old, batch)]
         names = tuple(f"cluster {k} ({name})" for k, name in self.names.items())
         found = compare(sides[0], sides[1], names, level, serial, np.random.default_rng(random_state))
