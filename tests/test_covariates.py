@@ -93,6 +93,11 @@ def test_p_values_are_near_those_of_every_shuffle():
     assert np.abs(p - exact)[exact < 0.1].max() < 0.015
 
 
+def test_a_rise_and_fall_is_found(result):
+    middle_is_one_cluster = np.r_[15:45, 0:10, 50:60, 10:15, 45:50]
+    assert result.relate(pd.Series(middle_is_one_cluster, NAMES))["p_value"].item() < 1e-6
+
+
 def test_one_odd_unit_is_no_discovery():
     odd = (np.arange(200) == 0).astype(int)
     assert 0.1 / 200 < score_test(np.eye(2)[odd].T, odd)[1] < 10 / 200
@@ -138,6 +143,20 @@ def test_the_first_step_and_the_temperature_widen_intervals():
         row = (own or fitted.apply(counts)).relate(flag, detail=True).iloc[0]
         widths.append(row["share_high"] - row["share_low"])
     assert widths[0] > 1.05 * widths[1] and widths[2] > 1.05 * widths[1]
+
+
+def test_refits_to_a_part_of_the_units_give_the_variance_of_the_whole(monkeypatch):
+    rng = np.random.default_rng(0)
+    masses = rng.gamma(
+        40 * special.softmax(np.outer(rng.choice([-1, 1], 800), np.linspace(0.6, -0.6, 4)), axis=1)
+    )
+    fitted = mixlit.cluster(rng.multinomial(100, masses / masses.sum(axis=1, keepdims=True)), 2, n_init=1)
+    spreads = []
+    for most in (2000, 200):
+        monkeypatch.setattr("mixlit.insights.covariates.MOST_REFITTED", most)
+        shifts = Memberships.of(fitted.model, fitted.histograms).shifts(np.arange(800) % 2 == 0)
+        spreads.append(np.sqrt(np.mean(shifts**2)))
+    assert 0.6 < spreads[1] / spreads[0] < 1.6
 
 
 @settings(max_examples=30, derandomize=True, deadline=None)
