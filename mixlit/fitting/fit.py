@@ -87,7 +87,7 @@ class Options:
 # %% ../../nbs/src/fit.ipynb #7856f0f6
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """A finished fit, with its clusters in order of size. `log_prob` is for all the units, if it was computed."""
+    """A finished fit. `log_prob` is for all the units, if it was computed."""
 
     family: str
     form: Form
@@ -249,6 +249,14 @@ class Fitting:
                 self.name, chosen = name, self._choose_depth(self.search(name), [chosen.proba])
         return chosen
 
+    def resume(self, name: str, depth: int, proba: np.ndarray) -> Candidate:
+        """The fit that EM reaches from the given memberships of the sample, in one family and at one parameter depth."""
+        self.name = name
+        with one_blas_thread():
+            search = self.search(name).on(self.sample, self.search(name).family.at_depth(depth)).quiet
+            search.advance(runs := start(search.data, [proba]), search.max_iter)
+        return Candidate(search, runs[0])
+
     def _on_all(self, family: Family) -> Data[Family]:
         """All the units, laid out once for the family at any of its parameter depths."""
         if self.name not in self._all:
@@ -292,8 +300,8 @@ class Fitting:
         tried = self.tried if self.options.has_choice else []
         return {fit.n_classes: (fit.search.sample.rows, fit.labels) for fit in tried} or None
 
-    def finish(self, chosen: Candidate) -> Fit:
-        """Carry a fit to the sample over to all the units."""
+    def finish(self, chosen: Candidate, by_size: bool = True) -> Fit:
+        """Carry a fit to the sample over to all the units, and number its clusters by size or as they are."""
         options, family, run = self.options, chosen.search.family, chosen.run
         log_prob, weights, whole = chosen.log_prob, self.sample.weights, self.sample.complete
         with one_blas_thread():
@@ -305,7 +313,7 @@ class Fitting:
             temperature = options.temperature or overdispersion(chosen, budget)
             labels = (log_prob / temperature + options.rule.log_weights(run.proportions)).argmax(axis=1)
             sizes = np.bincount(labels, weights, len(run.theta))
-            order = np.lexsort((-run.proportions, -sizes))
+            order = np.lexsort((-run.proportions, -sizes)) if by_size else np.arange(len(sizes))
             return Fit(
                 self.name,
                 self.form,

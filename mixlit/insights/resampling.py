@@ -5,14 +5,11 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
-from sklearn.base import clone
-from sklearn.exceptions import ConvergenceWarning
 
 from ..data.blends import Blend
 from ..data.cutting import Pool, cut
@@ -21,9 +18,11 @@ from ..data.partitions import Categories, Grid, Intervals
 from ..data.readings import Readings
 from ..estimators.mixture import ProcessMixture
 from ..estimators.options import checked_options
+from ..fitting.blocks import block_rows
 from ..fitting.loop import Run, posterior, slices, start
 from ..fitting.sample import Sample
-from ..fitting.starts import Starts, memberships
+from ..fitting.starts import Starts, memberships, rand_index
+from ..processes.tree_family import log_probabilities
 
 # %% auto #0
 __all__ = ['align', 'Refitter', 'rebinnings', 'relabel']
@@ -49,15 +48,17 @@ class Refitter:
         self.family, self.block, self.proba = family, self.search.data.blocks[0][0], proba
 
     def _fresh(self, weights: np.ndarray, n_starts: int) -> list[np.ndarray]:
-        """Memberships from some new starts on one resample."""
+        """Memberships from some new starts on one resample. Those that repeat another, or the original answer, are dropped."""
         k, drawn, rng = self.proba.shape[1], np.flatnonzero(weights), self.search.rng
         if not (n_starts and 1 < k <= len(drawn)):
             return []
-        starts, found = Starts(lambda: list(self.search.starts.stacked), weights), []
+        starts, found = Starts(lambda: list(self.search.starts.stacked), weights), [self.proba.argmax(axis=1)]
         for view in rng.permutation(max(n_starts, starts.n_views))[:n_starts] % starts.n_views:
             some = rng.permutation(drawn)[: max(k, 40 + 10 * k)]
-            found.append(memberships(starts.by_ward(view, k, some), k))
-        return found
+            labels = starts.by_ward(view, k, some)
+            if all(rand_index(labels[drawn], other[drawn]) < 0.98 for other in found):
+                found.append(labels)
+        return [memberships(labels, k) for labels in found[1:]]
 
     def _best(self, groups: list[list[Run]], n_iter: int) -> list[list[Run]]:
         """Advance all the runs together, and keep the best of each group."""
@@ -119,11 +120,17 @@ def rebinnings(units: Histograms, readings: Readings | None, n: int) -> Iterator
 def relabel(
     model: ProcessMixture, units: Histograms, rows: np.ndarray, proba: np.ndarray, seed: int
 ) -> np.ndarray:
-    """The aligned labels of all the units, from a fresh fit to `rows` of them."""
-    n_classes, distinct = proba.shape[1], len(Sample.of(units[rows], np.ones(len(rows)), len(rows)).units)
-    fresh = clone(model).set_params(n_components=min(n_classes, distinct), random_state=seed, verbose=False)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)  # a lost cluster shows in the labels
-        found = fresh.fit(units[rows]).predict_proba(units)
-    found = np.pad(found, [(0, 0), (0, n_classes - found.shape[1])])
-    return found[:, align(proba, found)].argmax(axis=1)
+    """The aligned labels of all the units, from a refit to `rows` of them on their new cells."""
+    refitter = Refitter(model, units[rows], proba[rows], np.random.default_rng(seed))
+    (run,) = refitter.refits(np.ones((1, len(rows))), n_fresh=8)
+    laws, log_weights = (
+        [refitter.family.law(row) for row in run.theta],
+        refitter.search.rule.log_weights(run.proportions),
+    )
+    exact = refitter.search.sample.units.exact
+    return np.concatenate(
+        [
+            (log_probabilities(laws, units[part], exact) + log_weights).argmax(axis=1)
+            for part in block_rows(units)
+        ]
+    )
