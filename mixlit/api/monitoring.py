@@ -5,6 +5,7 @@
 
 from __future__ import annotations
 
+from html import escape
 from typing import TYPE_CHECKING
 
 from ..insights.drift import Comparison
@@ -65,6 +66,9 @@ class Drift(Comparison):
 
     def __repr__(self) -> str:
         return verdict(self)
+
+    def _repr_html_(self) -> str:
+        return "".join(f"<p>{escape(line)}</p>" for line in verdict(self).split("\n"))
 
 # %% auto #0
 __all__ = ['Drift']

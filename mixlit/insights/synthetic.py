@@ -8,6 +8,7 @@ from __future__ import annotations
 from copy import copy
 from dataclasses import dataclass
 from functools import partial
+from html import escape
 from operator import add
 from warnings import warn
 
@@ -227,13 +228,19 @@ class Representatives:
     parts: pd.DataFrame
     _worst: str
 
-    def __repr__(self) -> str:
+    def _sentences(self) -> str:
         worst = self.parts.iloc[0]
         return (
-            f"{len(self.units):,} units stand for {self.units['weight'].sum():,.0f}. Their weighted readings miss the pooled "
-            f"distribution by at most {100 * self.error:.1f} percentage points:\n{self._worst} "
-            f"holds {worst['weighted']:.1%} of them, against {worst['all']:.1%}.\n\n{self.units.round(2).to_string()}"
+            f"{len(self.units):,} units stand for {self.units['weight'].sum():,.0f}. Their weighted readings miss the "
+            f"pooled distribution by at most {100 * self.error:.1f} percentage points.\nThe share of {self._worst} is "
+            f"{worst['weighted']:.1%} among them, and {worst['all']:.1%} among all."
         )
+
+    def __repr__(self) -> str:
+        return f"{self._sentences()}\n\n{self.units.round(2).to_string()}"
+
+    def _repr_html_(self) -> str:
+        return f"<p>{escape(self._sentences())}</p>{self.units.round(2).to_html(border=0, max_rows=60)}"
 
 
 def representatives(
