@@ -26,7 +26,7 @@ def rows(units: Units, chosen: np.ndarray) -> Units:
 
 
 def halves(units: Units, n_splits: int, rng: np.random.Generator) -> dict[str, float]:
-    """How often the other half raises an alarm, as it is and after its largest cluster has lost three units in four."""
+    """How often the other half raises an alarm, as it is and with its largest cluster thinned."""
     found = []
     for _ in range(n_splits):
         first, second = np.array_split(rng.permutation(len(units)), 2)
@@ -77,7 +77,7 @@ def main() -> None:
         "twins": pd.read_csv(arguments.data / "twins" / "table.csv", index_col=0),
         **{name: load(arguments.data / name)[0] for name in LABELLED},
     }
-    table = {f"`{name}`": halves(units, arguments.splits, rng) for name, units in sets.items()}
+    table = {name.replace("_", " "): halves(units, arguments.splits, rng) for name, units in sets.items()}
     record("drift_halves", pd.DataFrame(table).T.astype({"units": int, "splits": int}).rename_axis("set"))
 
     year = mixlit.cluster(solar, 4, unit="unit", value="x", verbose=False)

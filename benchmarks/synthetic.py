@@ -15,7 +15,7 @@ from benchmarks.record import record
 
 
 def facts(labels: pd.Series, real: pd.Series) -> dict[str, float]:
-    """Persistence, spells, and the mean over months of the total variation from the real shares of the clusters."""
+    """Persistence, spells, and the mean total variation from the real monthly shares of the clusters."""
     spells = (labels != labels.shift()).cumsum().value_counts()
     ours, theirs = (pd.crosstab(own.index.month, own, normalize="index") for own in (labels, real))
     return {

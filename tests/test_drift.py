@@ -49,7 +49,7 @@ def test_one_contrast_has_the_p_value_of_scipys_exact_test(rng):
     old, new = rng.normal(size=8), rng.normal(0.8, size=5)
     exact = stats.permutation_test((old, new), lambda a, b: abs(a.mean() - b.mean()), alternative="greater")
     z = contrasts(shuffles(np.arange(13) >= 8, rng), np.r_[old, new][:, None])
-    assert 0.02 < exact.pvalue and p_values(np.abs(z))[0] == pytest.approx(exact.pvalue, abs=0.04)
+    assert exact.pvalue > 0.02 and p_values(np.abs(z))[0] == pytest.approx(exact.pvalue, abs=0.04)
 
 
 def test_the_mix_has_the_p_value_of_scipys_contingency_test(woods, rng):
@@ -136,6 +136,13 @@ def test_sparse_counts_shares_and_single_units(rng):
         result = mixlit.cluster(form(table), 2)
         assert result.drift(form(table)).p_value == 1 and result.drift(form(table[:1])).p_value > 0.02
         assert result.drift(form(table[:, [2, 1, 0, 3, 4]])).changed
+
+
+def test_names_stay_text_in_a_notebook(rng):
+    old, new = (counts(rng, sizes).add_prefix("<b>") for sizes in ([20, 5], [5, 20]))
+    result = mixlit.cluster(old.rename(index="<b>{}".format), 2)
+    for page in (result.drift(new)._repr_html_(), result.representatives()._repr_html_()):
+        assert "&lt;b&gt;" in page and "<b>" not in page
 
 
 def test_bad_input_is_refused(woods, rng):

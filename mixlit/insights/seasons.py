@@ -117,7 +117,8 @@ def stand_ins(rows: np.ndarray, weights: np.ndarray, n: int) -> np.ndarray:
     """The positions of `n` different rows whose mean is near the weighted mean of all."""
     centred = rows - np.average(rows, axis=0, weights=weights)
     squares, chosen = (centred**2).sum(axis=1), np.empty(0, dtype=int)
-    for _ in range(5 * n):  # once there are n, the oldest gives up its place to the best, which may be itself
+    # Once there are n, the oldest gives up its place to the best, which may be itself.
+    for _ in range(5 * n):
         chosen = chosen[len(chosen) // n :]
         cost = squares + 2 * centred @ centred[chosen].sum(axis=0)
         cost[chosen] = np.inf

@@ -66,7 +66,7 @@ def real_table(
 # %% ../../nbs/src/synthetic.ipynb #6aa44ed3
 def _asked(dates: object, known: pd.DatetimeIndex) -> pd.DatetimeIndex:
     """The dates to simulate, in order and on the clock of the record."""
-    if np.ndim(np.asarray(dates)) != 1 or not len(given := pd.Index(np.asarray(dates, dtype=object))):
+    if np.ndim(np.asarray(dates)) != 1 or not len(given := pd.Index(dates)):
         raise ValueError(
             "dates must be a sequence of dates, such as pandas.date_range('2030-01-01', '2030-12-31')"
         )
