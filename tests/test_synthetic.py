@@ -171,3 +171,9 @@ def test_typical_rows_of_a_table_carry_the_weights_of_units():
     typical = mixlit.cluster(table, 2, sample_weight=[5, 1, 2, 7]).representatives()
     assert typical.units["weight"].to_dict() == {0: 6, 2: 2} and typical.readings["a"].tolist() == [9, 1]
     assert typical.error == pytest.approx(1 / 80)
+
+
+def test_readings_keep_their_own_weights():
+    table = pd.DataFrame({"day": [1, 1, 2, 2], "x": [2.0, 1, 8, 9], "n": [30, 10, 5, 20]})
+    typical = mixlit.cluster(table, 2, unit="day", value="x", weight="n").representatives()
+    assert typical.readings.sort_values("x")["weight"].tolist() == [10, 30, 5, 20] and typical.error < 1e-9

@@ -206,7 +206,7 @@ class Representatives:
     units : DataFrame
         For each chosen unit: its `cluster`, and its `weight`, the number of units that it stands for.
     readings : DataFrame
-        Their readings in the original order or, if the data came in cells or with `weight=`, their rows of counts or shares.
+        Their readings in the original order or, if the data came in cells, their rows of that table.
     error : float
         The largest gap between the share of all the readings and that of the weighted units' readings, over the
         tails and intervals between up to 64 quantiles of each variable or, if the data came in cells, over those.
