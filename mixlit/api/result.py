@@ -263,8 +263,8 @@ class Clustering:
         >>> one_week.labels.index.tolist()
         ['Greensboro 01']
         """
-        intake = take_in(data, self.layout.changed(options), stream, set(options)).on(self.model.partitions_)
-        warn_of_flags(units := self.model.histograms(intake.data))
+        intake = take_in(data, self.layout.changed(options), stream, set(options))
+        warn_of_flags(units := self.model.histograms(intake.on(self.model.partitions_).data))
         proba = self.model.predict_proba(units)
         read = (intake.notes, intake.readings, True, intake.metadata)
         return Clustering(self.model, self.layout, units, proba, *read, None, *self._legend)
@@ -559,8 +559,8 @@ class Clustering:
             a series too, such as a host, each series gets all the dates.
         real : bool, default=False
             With `dates`, whether each unit is a copy of a real one of its cluster and season, with its readings in
-            their order. A long table then names that unit in a column `source`. Data that came in cells, or with
-            `weight=`, gives a wide one.
+            their order. A long table then names that unit in a column `source`. Readings that had weights
+            keep them, in a column `weight`.
 
         Returns
         -------
