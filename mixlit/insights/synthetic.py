@@ -8,6 +8,7 @@ from __future__ import annotations
 from copy import copy
 from dataclasses import dataclass
 from functools import partial
+from html import escape
 from operator import add
 from warnings import warn
 
@@ -65,7 +66,7 @@ def real_table(
 # %% ../../nbs/src/synthetic.ipynb #6aa44ed3
 def _asked(dates: object, known: pd.DatetimeIndex) -> pd.DatetimeIndex:
     """The dates to simulate, in order and on the clock of the record."""
-    if np.ndim(np.asarray(dates)) != 1 or not len(given := pd.Index(np.asarray(dates, dtype=object))):
+    if np.ndim(np.asarray(dates)) != 1 or not len(given := pd.Index(dates)):
         raise ValueError(
             "dates must be a sequence of dates, such as pandas.date_range('2030-01-01', '2030-12-31')"
         )
@@ -205,7 +206,7 @@ class Representatives:
     units : DataFrame
         For each chosen unit: its `cluster`, and its `weight`, the number of units that it stands for.
     readings : DataFrame
-        Their readings in the original order or, if the data came in cells or with `weight=`, their rows of counts or shares.
+        Their readings in the original order or, if the data came in cells, their rows of that table.
     error : float
         The largest gap between the share of all the readings and that of the weighted units' readings, over the
         tails and intervals between up to 64 quantiles of each variable or, if the data came in cells, over those.
@@ -227,13 +228,19 @@ class Representatives:
     parts: pd.DataFrame
     _worst: str
 
-    def __repr__(self) -> str:
+    def _sentences(self) -> str:
         worst = self.parts.iloc[0]
         return (
-            f"{len(self.units):,} units stand for {self.units['weight'].sum():,.0f}. Their weighted readings miss the pooled "
-            f"distribution by at most {100 * self.error:.1f} percentage points:\n{self._worst} "
-            f"holds {worst['weighted']:.1%} of them, against {worst['all']:.1%}.\n\n{self.units.round(2).to_string()}"
+            f"{len(self.units):,} units stand for {self.units['weight'].sum():,.0f}. Their weighted readings miss the "
+            f"pooled distribution by at most {100 * self.error:.1f} percentage points.\nThe share of {self._worst} is "
+            f"{worst['weighted']:.1%} among them, and {worst['all']:.1%} among all."
         )
+
+    def __repr__(self) -> str:
+        return f"{self._sentences()}\n\n{self.units.round(2).to_string()}"
+
+    def _repr_html_(self) -> str:
+        return f"<p>{escape(self._sentences())}</p>{self.units.round(2).to_html(border=0, max_rows=60)}"
 
 
 def representatives(
