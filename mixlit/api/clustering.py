@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields, replace
+from inspect import signature
 from os import PathLike
 from warnings import warn
 
@@ -14,6 +15,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .result import Clustering
+from .resuming import resumed
 from ..estimators.mixture import ProcessMixture
 from ..fitting.family import Family
 from ..io.intake import take_in
@@ -57,6 +59,7 @@ def cluster(
     missing: str = "drop",
     joint: bool = False,
     sample_weight: str | ArrayLike | Mapping[object, float] | None = None,
+    start: Clustering | str | PathLike[str] | None = None,
     family: str | Family = "auto",
     algorithm: str = "saem",
     criterion: str = "adjusted",
@@ -158,6 +161,9 @@ def cluster(
     sample_weight : column name, Series, dict or array-like of shape (n_units,), default=None
         How many units each unit stands for: from a column, by the units' names, or in the order of the result's
         `labels`. By default, one.
+    start : Clustering or path, default=None
+        An earlier result or saved model to start from. Its cells, family, cluster numbers and names are kept, the
+        table is read as it was then, and the laws and proportions are refitted. By default the fit starts afresh.
     family : {"auto", "kraft", "dirichlet", "gamma"} or Family, default="auto"
         The process of each cluster. "auto" keeps one cluster from imitating two, prefers fits whose clusters have
         gaps between them, and takes the Kraft or the Dirichlet family by their evidence. A name gives that family's
@@ -208,6 +214,11 @@ def cluster(
     options: dict = dict(locals()) | {
         "sample_weight": sample_weight if isinstance(sample_weight, str) else None
     }
+    if start is not None:
+        defaults = {name: own.default for name, own in signature(cluster).parameters.items()}
+        names = options.keys() - {"data", "start", "stream"}
+        given = {name: options[name] for name in sorted(names) if repr(options[name]) != repr(defaults[name])}
+        return resumed(start, data, given, stream, sample_weight)
     layout = Layout(**{own.name: options[own.name] for own in fields(Layout) if own.name in options})
     options["kind"] = "auto" if kind == "readings" else kind
     model = ProcessMixture(**{name: options[name] for name in ProcessMixture().get_params()})

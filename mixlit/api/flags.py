@@ -127,6 +127,9 @@ _MODEL = {
         "auto (default), compact, or none for maximum likelihood",
         type=lambda name: None if name == "none" else name,
     ),
+    "start": _flag(
+        "MODEL", "an earlier model.npz to start from; its cells and cluster numbers are kept", type=Path
+    ),
     "n_jobs": _flag("N", "threads for large data; all the cores by default", type=int),
     "random_state": _flag("N", "the seed; 0 by default, so that two runs agree", type=_natural),
 }
