@@ -433,7 +433,7 @@ def adopt(model: ProcessMixture, fit: Fit) -> None:
     model.parameter_depth_, model.n_parameters_ = fit.parameter_depth, run.theta.size + k - 1
     model.trace_, model.n_iter_, model.n_rescues_ = np.array(run.trace), len(run.trace) - 1, run.rescues
     model.agreement_, model.separation_ = fit.agreement, fit.separation
-    model.converged_ = run.converged and len(np.unique(run.theta.round(9), axis=0)) == k
+    model.converged_ = run.converged and len(set(map(tuple, run.theta.round(9).tolist()))) == k
     if not model.converged_ and model.algorithm != "sem":
         cause = "two clusters have the same law" if run.converged else f"raise max_iter from {model.max_iter}"
         warnings.warn(f"the fit has not converged: {cause}", ConvergenceWarning, stacklevel=4)

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence, Sized
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Generic, Protocol, TypeVar
 
 import numpy as np
@@ -182,7 +182,7 @@ class Run:
 
 def slices(sizes: Sequence[int]) -> list[slice]:
     """Consecutive slices of the given sizes."""
-    return [slice(*ends) for ends in pairwise(np.cumsum([0, *sizes]))]
+    return [slice(*ends) for ends in pairwise(accumulate(sizes, initial=0))]
 
 
 def proportions_of(sizes: np.ndarray, least: float = 1e-12) -> np.ndarray:

@@ -332,7 +332,7 @@ class Search:
         """The largest K up to `most` at which Ward's tree of some view makes a leap and leaves classes that are apart."""
         found = 1
         for view in range(self.starts.n_views):
-            heights = self.starts.tree(view)[1].merges[::-1, 2][: most + 1] + 1e-12
+            heights = self.starts.tree(view)[1][::-1, 2][: most + 1] + 1e-12
             drops = heights[1:] / heights[:-1]
             for k in 2 + np.argsort(drops)[:2]:
                 if (

@@ -9,12 +9,13 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
-from scipy.cluster.hierarchy import leaves_list, ward
+from scipy.cluster.hierarchy import ward
 from scipy.cluster.vq import vq
+from sklearn import config_context
 from sklearn.utils.extmath import randomized_svd
 
 # %% auto #0
-__all__ = ['principal', 'memberships', 'centroids', 'lloyd', 'Dendrogram', 'Starts', 'rand_index']
+__all__ = ['principal', 'memberships', 'centroids', 'lloyd', 'cut', 'Starts', 'rand_index']
 
 # %% ../../nbs/methods/05_search.ipynb #057a2df6
 def principal(points: np.ndarray, n_axes: int = 24) -> np.ndarray:
@@ -23,7 +24,10 @@ def principal(points: np.ndarray, n_axes: int = 24) -> np.ndarray:
     if centred.shape[1] <= n_axes:
         return centred
     centred = centred[:, np.argsort(np.sin(np.arange(len(points))) @ centred)]  # whatever their order was
-    left, lengths, _ = randomized_svd(centred, n_axes, n_oversamples=4, n_iter=2, random_state=0)
+    with config_context(assume_finite=True, skip_parameter_validation=True):
+        left, lengths, _ = randomized_svd(
+            centred, n_axes, n_oversamples=4, n_iter=2, flip_sign=False, random_state=0
+        )
     return left * lengths
 
 
@@ -49,23 +53,14 @@ def lloyd(points: np.ndarray, weights: np.ndarray, centres: np.ndarray, n_iter: 
     return labels
 
 # %% ../../nbs/methods/05_search.ipynb #4890fd78
-class Dendrogram:
-    """Ward's tree of some points, ready to be cut at any number of classes."""
-
-    def __init__(self, points: np.ndarray) -> None:
-        self.merges = ward(points)
-        self.place = np.argsort(leaves_list(self.merges))
-
-    def cut(self, n_classes: int) -> np.ndarray:
-        """The labels left when the last merges are undone. With the leaves in a row, each of those is one cut of it."""
-        n, first = len(self.place), {2 * len(self.place) - 2: 0}
-        for node in range(2 * n - 2, max(n, 2 * n - n_classes) - 1, -1):
-            left, right = self.merges[node - n, :2].astype(int)
-            first[left], first[right] = (
-                first[node],
-                first[node] + (1 if left < n else self.merges[left - n, 3]),
-            )
-        return np.searchsorted(sorted(set(first.values())), self.place, side="right") - 1
+def cut(merges: np.ndarray, n_classes: int) -> np.ndarray:
+    """The labels that are left when the last merges of a linkage matrix are undone."""
+    n = len(merges) + 1
+    above, kept = np.arange(2 * n - 1), max(0, n - n_classes)
+    above[merges[:kept, :2].astype(int)] = n + np.arange(kept)[:, None]
+    for _ in range(n.bit_length()):  # each round doubles the number of steps taken towards the top
+        above = above[above]
+    return np.unique(above[:n], return_inverse=True)[1]
 
 
 class Starts:
@@ -74,7 +69,7 @@ class Starts:
     def __init__(self, views: Callable[[], Sequence[np.ndarray]], weights: np.ndarray) -> None:
         self.weights, self._make_views = weights, views
         self._points: dict[int, np.ndarray] = {}
-        self._trees: dict[int, tuple[np.ndarray, Dendrogram]] = {}
+        self._trees: dict[int, tuple[np.ndarray, np.ndarray]] = {}
 
     @cached_property
     def _views(self) -> Sequence[np.ndarray]:
@@ -89,8 +84,8 @@ class Starts:
     def n_views(self) -> int:
         return len(self._views)
 
-    def tree(self, view: int) -> tuple[np.ndarray, Dendrogram]:
-        """Some units, and Ward's tree on them. Of over 1,000 units, 400 are taken and the 100 furthest from those."""
+    def tree(self, view: int) -> tuple[np.ndarray, np.ndarray]:
+        """Some units, and SciPy's linkage matrix of Ward's tree on them. Of over 1,000 units, 400 are taken and the 100 furthest from those."""
         if view not in self._trees:
             points = self.points(view)
             some = np.arange(len(points))
@@ -98,14 +93,14 @@ class Starts:
                 some = np.r_[
                     :400, 400 + np.argsort(-vq(points[400:], points[:400], check_finite=False)[1])[:100]
                 ]
-            self._trees[view] = some, Dendrogram(points[some])
+            self._trees[view] = some, ward(points[some])
         return self._trees[view]
 
     def by_ward(self, view: int, n_classes: int, some: np.ndarray | None = None) -> np.ndarray:
         """Cut the view's `tree`, or Ward's tree of `some` units, and let k-means carry its classes over to the rest."""
         points, n_iter = self.points(view), 1 if some is None else 6
-        some, tree = self.tree(view) if some is None else (some, Dendrogram(points[some]))
-        labels = tree.cut(n_classes)
+        some, tree = self.tree(view) if some is None else (some, ward(points[some]))
+        labels = cut(tree, n_classes)
         if np.array_equal(some, np.arange(len(points))) and labels.max() == n_classes - 1:
             return labels
         return lloyd(

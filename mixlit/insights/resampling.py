@@ -83,7 +83,7 @@ class Refitter:
             aligned.append(replace(run, theta=run.theta[order], proportions=run.proportions[order]))
         return aligned
 
-    def refits(self, resamples: np.ndarray, n_fresh: int = 4) -> Iterator[Run]:
+    def refits(self, resamples: np.ndarray, n_fresh: int = 3) -> Iterator[Run]:
         """For each row of weights, the better of a fit from the original answer and one from fresh starts, with its clusters aligned."""
         step = max(1, 2**15 // (self.proba.shape[1] * self.search.sample.units.shape[1] * (1 + n_fresh)))
         for first in range(0, len(resamples), step):  # many small fits go together, as one
@@ -122,7 +122,7 @@ def relabel(
 ) -> np.ndarray:
     """The aligned labels of all the units, from a refit to `rows` of them on their new cells."""
     refitter = Refitter(model, units[rows], proba[rows], np.random.default_rng(seed))
-    (run,) = refitter.refits(np.ones((1, len(rows))), n_fresh=8)
+    (run,) = refitter.refits(np.ones((1, len(rows))), n_fresh=6)
     laws, log_weights = (
         [refitter.family.law(row) for row in run.theta],
         refitter.search.rule.log_weights(run.proportions),

@@ -97,8 +97,15 @@ class Logs:
     def table(self, shapes: np.ndarray) -> np.ndarray:
         """Their logarithms. If few shapes have changed since the last call, the rest are not redone."""
         last, self._last = self._last, None
-        if last and last[0].shape == shapes.shape and (changed := shapes != last[0]).mean() < 0.2:
+        if (
+            last
+            and last[0].shape == shapes.shape
+            and 5 * np.count_nonzero(changed := shapes != last[0]) < shapes.size
+        ):
             table, (laws, slots) = last[1], np.divmod(np.flatnonzero(changed), shapes.shape[1])
+            if len(slots) == 0:
+                self._last = last
+                return table
             run, place = _runs(self.sizes[slots])
             rows = self.ends[slots][run] + place
             table[rows, laws[run]] = np.log(shapes[laws, slots][run] * self.scale[rows] + self.shift[rows])

@@ -55,7 +55,7 @@ class Tying(Nodes):
 
     def expand(self, free: np.ndarray) -> np.ndarray:
         """From the shapes of the free edges to those of every slot of the full tree, one law to a row."""
-        slots = np.hstack([free, self.node_sums(free)])
+        slots = np.concatenate([free, self.node_sums(free)], axis=1)
         return slots if self.source is None else slots[:, self.source] * self.fraction
 
     def reduce(self, per_slot: np.ndarray) -> np.ndarray:

@@ -122,7 +122,8 @@ class Tree(Nodes):
     def counted(self) -> tuple[np.ndarray, sparse.csc_array]:
         """The edges, then the roots, numbered as edges followed by nodes; and the cells under each, as columns."""
         roots = np.flatnonzero(self.parent < 0)
-        cells = sparse.vstack([self.members, (self.node == roots[:, None]) @ self.members], format="csr")
+        under_roots = sparse.csr_array((self.node == roots[:, None]) @ self.members)
+        cells = sparse.vstack([self.members, under_roots], format="csr")
         return np.r_[np.arange(self.n_edges), self.n_edges + roots], cells.T.astype(np.int64)
 
     def edge_sums(self, per_cell: Rows) -> Rows:
