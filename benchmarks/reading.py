@@ -15,6 +15,10 @@ from compileall import compile_dir
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import pandas as pd
+
+from benchmarks.record import record
+
 N_HOSTS, N_CLUSTERS = 2000, 4
 WRITE = f"""
 import sys, numpy as np, pyarrow as pa, pyarrow.csv
@@ -75,16 +79,17 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3)
     given = parser.parse_args()
     compile_dir(Path(__file__).parents[1] / "mixlit", quiet=1)  # as an installation would
-    print("| file | road | seconds | CPU seconds | peak MB | ARI |\n|---|---|--:|--:|--:|--:|")
+    rows = {}
     for megabytes in given.megabytes:
         with TemporaryDirectory() as folder:
             file = Path(folder, "log.csv")
             subprocess.run([sys.executable, "-c", WRITE, file, str(megabytes)], check=True)
             for name, code in ROADS.items():
                 runs = [run(code, file) for _ in range(given.repeats)]
-                elapsed, cpu, peak, score = map(min, zip(*runs, strict=True))
-                figures = f"{elapsed:.1f} | {cpu:.1f} | {peak:.0f} | {score:.2f}"
-                print(f"| {megabytes} MB | {name} | {figures} |", flush=True)
+                size = f"{megabytes} MB" if megabytes < 1000 else f"{megabytes / 1000:g} GB"
+                rows[f"{size}, {name}"] = list(map(min, zip(*runs, strict=True)))
+    columns = ["seconds", "CPU seconds", "peak MB", "ARI"]
+    record("reading", pd.DataFrame.from_dict(rows, "index", columns=columns).rename_axis("file and road"))
 
 
 if __name__ == "__main__":

@@ -290,7 +290,9 @@ def test_the_command_streams_a_large_file(table, tmp_path, monkeypatch, name):
         main(["predict", str(tmp_path / "model.npz"), str(path), "--stream", "-o", str(tmp_path / "new.csv")])
         == 0
     )
-    assert written[0] == written[1] == (tmp_path / "new.csv").read_bytes() and b"\n007," in written[0]
+    assert written[0] == written[1] and b"\n007," in written[0]
+    fitted, new = (pd.read_csv(tmp_path / own, dtype=str) for own in ("assignments.csv", "new.csv"))
+    assert new[fitted.columns].equals(fitted)
 
 
 def test_dask_is_not_imported_without_need():

@@ -81,6 +81,19 @@ def test_a_first_row_of_words_is_data_if_it_is_named_like_the_others(read):
         read("u,x,y\ns1,low,low\ns2,1,2\ns3,2,4\n", unit="u", value=["x", "y"])
 
 
+@pytest.mark.parametrize("line", ["# 5", "# 3 moved", "# moved by 3 m to the north", "paused"])
+def test_comments_between_spaces(read, line):
+    assert read(f"u x y\na 1 2\n{line}\nb 4 5\nb 6 7\n", unit="u", value="x").table.x.tolist() == [1, 4, 6]
+
+
+def test_serial_dates(read):
+    text = "t,x\n45301.041666666,1\n45302,2\n"
+    with pytest.raises(AmbiguityError, match="time_format=.*'excel'"):
+        read(text, unit="t", value="x", per="hour")
+    found = read(text, unit="t", value="x", per="hour", time_format="excel").table
+    assert list(found.unit) == [pd.Timestamp("2024-01-10 01:00"), pd.Timestamp("2024-01-11")]
+
+
 def test_a_gap_between_spaces_is_not_guessed(read):
     with pytest.raises(ValueError, match="row 3 has too few entries"):
         read("u x y\na 1 2\nb   3\nc 4 5\nd 6 7\n", unit="u", value="x")
@@ -133,6 +146,8 @@ def test_numbered_units_come_in_the_order_of_their_numbers(read):
 def test_names_that_nearly_agree_are_noted(read, other):
     found = read(f"u,x\nAston's,1\n{other},2\n", unit="u", value="x")
     assert found.table.unit.nunique() == 2 and "only in case or punctuation" in found.notes[0]
+    for rows in (f"Aston's,a,1\n{other},b,2\n", f"a,Aston's,1\nb,{other},2\n"):
+        assert "only in case" in read("u,k,n\n" + rows, unit="u", bins="k", value="n").notes[0]
 
 
 def test_a_total_needs_no_category(read):

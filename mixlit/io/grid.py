@@ -108,7 +108,7 @@ def _comments(text: pd.DataFrame) -> np.ndarray:
         own = first[marked]
         numeric = is_number(stacked(text[marked])).reshape(-1, len(own)).any(axis=0)
         unlike = ~own.isin(own[numeric].unique()) | own.str.lstrip("# ").isin(first.unique())
-        marked[marked] = (unlike | matches(own, r"#+ +\D.*")) & ~matches(own, r"#(N/A|[A-Z/0]+[!?])")
+        marked[marked] = (unlike | matches(own, r"#+( +\D.*)?")) & ~matches(own, r"#(N/A|[A-Z/0]+[!?])")
     return marked
 
 
@@ -197,7 +197,7 @@ class TextGrid:
         for row, record in enumerate(records, first):
             overflows = len(record) > width and "".join(record[width:]).strip()
             stray = 0 < 2 * len(record) <= self.width and record[0].strip() and record[0] not in names
-            if overflows and not re.match(r"\s*#\D", record[0]):
+            if overflows and not re.match(r"\s*#(?!\d)", record[0]):
                 raise _overflow(row)
             if overflows or stray and not count_numbers(record):
                 record[:] = [""] * self.read[0] + ["# " + " ".join(record).lstrip("# ")]

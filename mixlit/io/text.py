@@ -8,10 +8,12 @@ from __future__ import annotations
 import codecs
 import csv
 import io
-from collections import Counter
-from collections.abc import Container, Iterable, Iterator
+from collections import Counter, deque
+from collections.abc import Callable, Container, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from itertools import chain, islice
-from typing import IO
+from typing import IO, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -23,9 +25,10 @@ from .grid import OPENING_LINES, TextGrid, count_numbers, not_utf8
 from .layout import Batch, Layout
 
 # %% auto #0
-__all__ = ['CHUNK_CHARACTERS', 'read_text']
+__all__ = ['T', 'CHUNK_CHARACTERS', 'read_text']
 
 # %% ../../nbs/src/text.ipynb #e32bcc94
+T = TypeVar("T")
 CHUNK_CHARACTERS = 2**20
 _DELIMITERS = {"tab": "\t", r"\t": "\t", "space": " ", "spaces": " ", "whitespace": " ", r"\s+": " "}
 
@@ -80,7 +83,7 @@ def _slowly(chunk: str, delimiter: str, first: int, log: Log) -> list[list[str]]
     return records
 
 
-def _quickly(chunk: str, delimiter: str, grid: TextGrid) -> pa.Table | None:
+def _quickly(delimiter: str, grid: TextGrid, chunk: str) -> pa.Table | None:
     quoted = '"' in chunk
     if delimiter == " " or not delimiter.isascii() or (quoted and f'{delimiter} "' in chunk):
         return None
@@ -94,6 +97,17 @@ def _quickly(chunk: str, delimiter: str, grid: TextGrid) -> pa.Table | None:
     except (pa.ArrowInvalid, pa.ArrowKeyError):
         return None
     return table if not quoted or len(table) == chunk.count("\n") else None
+
+
+def _ahead(function: Callable[[str], T], chunks: Iterable[str]) -> Iterator[tuple[str, Future[T]]]:
+    """Each chunk with its result, which other threads work out while the next few chunks are decoded."""
+    with ThreadPoolExecutor(2) as threads:
+        waiting: deque[tuple[str, Future[T]]] = deque()
+        for chunk in chunks:
+            waiting.append((chunk, threads.submit(function, chunk)))
+            if len(waiting) > 4:
+                yield waiting.popleft()
+        yield from waiting
 
 
 def _mend_header(records: list[list[str]], delimiter: str) -> None:
@@ -112,7 +126,7 @@ def _aligned(records: list[list[str]], width: int, first: int) -> list[list[str]
     """Between runs of spaces, a short row does not show which entry it lacks: it is a line of text, or an error."""
     for row, record in enumerate(records, first):
         if 0 < len(record) < width:
-            if 2 * count_numbers(record) >= len(record):
+            if 2 * count_numbers(record) >= len(record) and record[0] != "#":
                 raise ValueError(
                     f"row {row} has too few entries, and spaces do not show which it lacks: write NA"
                 )
@@ -135,20 +149,19 @@ def read_text(raw: IO[bytes], layout: Layout, extra: Container[object]) -> Itera
     log = Log(used={"header", "delimiter", "encoding"}, shown={("delimiter", delimiter)})
     _mend_header(records := _slowly(opening, delimiter, 1, log), delimiter)
     grid = TextGrid.of(records, layout, extra, log)
-
-    def columns(records: list[list[str]], row: int) -> pa.Table:
-        return grid.columns(_aligned(records, grid.width, row) if delimiter == " " else records, row)
+    size = CHUNK_CHARACTERS * (1 + grid.width // 256)
+    chunks = iter(lambda: _whole_lines(file.read(size), file), "")
 
     def parts() -> Iterator[pa.Table]:
-        chunk, row, part = opening, grid.start, columns(records[grid.start - 1 :], grid.start)
-        while True:
+        row = grid.start
+        for chunk, quick in chain([(opening, None)], _ahead(partial(_quickly, delimiter, grid), chunks)):
+            if not (part := quick and quick.result()):
+                rows = _slowly(chunk, delimiter, row, log) if quick else records[row - 1 :]
+                part = grid.columns(_aligned(rows, grid.width, row) if delimiter == " " else rows, row)
             for column in part.columns if "\ufffd" in chunk and not layout.encoding else ():
                 if (bad := np.asarray(pc.match_substring(column, "\ufffd"))).any():
                     raise not_utf8(row + int(bad.argmax()))
             row += len(part)
             yield part
-            if not (chunk := _whole_lines(file.read(CHUNK_CHARACTERS * (1 + grid.width // 256)), file)):
-                return
-            part = _quickly(chunk, delimiter, grid) or columns(_slowly(chunk, delimiter, row, log), row)
 
     return grid.batches(parts())

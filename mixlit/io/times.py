@@ -25,6 +25,8 @@ __all__ = ['CLOCK', 'to_times', 'to_periods', 'is_time']
 _ZONE = r"(:\d\d(?:[.,]\d+)?(?: ?[AaPp][Mm])?) ?(Z|UTC|GMT|(?:UTC|GMT)?[-+]\d\d(?::?\d\d)?)$"
 CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AaPp][Mm])?|\d\d? ?[AaPp][Mm]"
 _UNIX = {"s": 1e9, "ms": 1e12, "us": 1e15, "ns": 1e18}
+# The microseconds in a tick, and the tick at which 1970 began.
+_TICKS = {unit: (1e15 / size, 0) for unit, size in _UNIX.items()} | {"excel": (864e8, 25569)}
 
 
 def _by_entry(read: Callable[[pd.Series], pd.Series], text: pd.Series) -> np.ndarray:
@@ -88,7 +90,7 @@ def _split(text: pd.Series, pattern: str) -> tuple[pd.Series, pd.Series]:
 
 
 def _unix(column: pd.Series, unit: str | None, log: Log) -> np.ndarray | None:
-    """The times, if they are Unix times: in the unit given or, failing that, in one that puts the first in 2001 to 2096."""
+    """The times, if they are numbers: in the unit given or, failing that, in the one of Unix time that puts the first in 2001 to 2096."""
     if unit is None:
         opening = as_text(column.iloc[:100])
         size = float(opening.iloc[0]) if matches(opening, r"\d+(\.\d*)?(e\+\d+)?")[0] else 0
@@ -96,7 +98,9 @@ def _unix(column: pd.Series, unit: str | None, log: Log) -> np.ndarray | None:
         if unit is None or unit == "s" and _parsed(opening, "%Y%m%d%H").notna().all():
             return None
         log.notes.append(f"The column {listed([column.name])} was read as Unix time in {unit}, so as UTC.")
-    numbers = to_numbers(column.to_frame(), ".").to_numpy(dtype=float)[:, 0] * (1e15 / _UNIX[unit])
+    tick, start = _TICKS[unit]
+    numbers = (to_numbers(column.to_frame(), ".").to_numpy(dtype=float)[:, 0] - start) * tick
+    numbers = numbers.round(-6) if unit == "excel" else numbers  # a spreadsheet's 1/24 is rounded
     since = np.where(np.abs(numbers) < 2.5e17, numbers, np.nan).round().astype("timedelta64[us]")
     return since + np.datetime64(0, "us")
 
@@ -111,7 +115,7 @@ def to_times(
         clock = times.tz_localize(None)
         return clock.to_numpy(), times.tz and (clock.asi8 - times.asi8) // 10**6
     log.used.add("time_format")
-    if (form is None or form in _UNIX) and (unix := _unix(column, form, log)) is not None:
+    if (form is None or form in _TICKS) and (unix := _unix(column, form, log)) is not None:
         return unix, None
     text, offsets = as_text(column).reset_index(drop=True), None
     with suppress(pa.ArrowInvalid):
@@ -135,7 +139,7 @@ def to_periods(column: pd.Series, layout: Layout, guess: Learnt, log: Log) -> tu
     clock, offsets = to_times(column, layout.time_format, guess.dayfirst, log)
     timed = clock > np.datetime64("1000-01-01")
     if len(bad := column[~timed][~matches(as_text(column[~timed]), TOTAL)]):
-        like = "such as 2024-01-31 14:00: give its time_format=, such as '%Y%m%d:%H%M', or 's' for Unix time"
+        like = "such as 2024-01-31 14:00: give its time_format=, such as '%Y%m%d:%H%M', 's' (Unix) or 'excel'"
         like = f"that suits time_format={layout.time_format!r}" if layout.time_format else like
         where = place(bad.index[0], column.name)
         raise AmbiguityError(f"{listed(bad[:1])} in {where} is not a date and time {like}")
