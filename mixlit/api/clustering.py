@@ -126,8 +126,8 @@ def cluster(
         The tree of the categories for the Kraft family: their own lineages, a Newick file or string, or a lineage for
         each category's name. By default a tree is found from the data.
     time_format : str, default=None
-        How the times for `per` are written, as for `strptime`; or "s", "ms", "us" or "ns" for Unix time. By default
-        ISO 8601 and the common forms are read.
+        How the times for `per` are written, as for `strptime`; "s", "ms", "us" or "ns" for Unix time; or "excel"
+        for a spreadsheet's serial numbers. By default ISO 8601 and the common forms are read.
     decimal : {".", ","}, default=None
         The decimal mark, if the numbers leave it in doubt, as 1.234 does.
     dayfirst : bool, default=None

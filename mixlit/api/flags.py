@@ -100,7 +100,7 @@ _FILE = {
         "yes|no", "whether to read a file of readings in pieces; a large one is, by default", **_YES_OR_NO
     ),
     "time_format": _flag(
-        "FORMAT", "how times are written, as in %%Y%%m%%d:%%H%%M; or s, ms, us or ns for Unix time"
+        "FORMAT", "how times are written, as in %%Y%%m%%d:%%H%%M; s, ms, us or ns for Unix time; or excel"
     ),
     "decimal": _flag("MARK", "the decimal mark, if the numbers leave it in doubt"),
     "dayfirst": _flag("yes|no", "whether dates start with the day, if they leave it in doubt", **_YES_OR_NO),
