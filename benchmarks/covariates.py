@@ -21,7 +21,7 @@ from mixlit.insights.covariates import Memberships, group_effects, p_value_of
 from mixlit.insights.resampling import align
 
 TWO, THREE = np.array([[0.7, 0.3], [0.3, 0.7]]), np.array([[0.6, 0.2, 0.2], [0.3, 0.5, 0.2], [0, 0, 1]])
-# The units, how far the clusters' laws lean apart, the true shares in each group, and the copies of each cell.
+# The units, how far the laws lean apart, the true shares in each group, and the copies of each cell.
 SCENES = {
     "apart, 30 units": (30, 1.0, TWO, 1),
     "overlap, 40 units": (40, 0.3, TWO, 1),

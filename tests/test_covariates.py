@@ -3,6 +3,7 @@
 import datetime
 import warnings
 from itertools import combinations
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -345,3 +346,27 @@ def test_the_command_keeps_the_clusters_if_the_covariates_fail(tmp_path, capsys)
     assert run(tmp_path, FACTS.rename(str.upper), "-k", "3") == 1
     assert "none of the 60 units" in capsys.readouterr().err
     assert (tmp_path / "out/assignments.csv").exists() and not (tmp_path / "out/relations.csv").exists()
+
+
+class Multinomial(mixlit.Family):
+    """A family of the user's own, which the first step must refit."""
+
+    def law(self, theta):
+        masses = np.append(theta, 1 - theta.sum())
+        return SimpleNamespace(
+            mean=lambda: masses,
+            sample=lambda n, random_state=None: np.tile(np.log(masses), (n, 1)),
+            logpmf=lambda counts: stats.multinomial.logpmf(counts, counts.sum(axis=1), masses),
+        )
+
+    def log_prob(self, block, theta):
+        return np.column_stack([self.law(row).logpmf(block.counts) for row in theta])
+
+    def improve(self, summaries, theta):
+        sums = 0.5 + sum(weights.T @ block.counts for block, weights in summaries)
+        return (sums / sums.sum(axis=1, keepdims=True))[:, :-1]
+
+
+def test_a_family_of_ones_own(expected):
+    found = mixlit.cluster(table_of(NAMES), 3, family=Multinomial()).relate(FACTS)
+    pd.testing.assert_frame_equal(found, expected, atol=1e-4)

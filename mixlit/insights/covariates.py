@@ -52,7 +52,7 @@ def fit_shares(densities: np.ndarray, prior: float = 0.0, tol: float = 1e-4) -> 
             break
     return shares[..., 0]
 
-# %% ../../nbs/methods/09_covariates.ipynb #8c97f8f3
+# %% ../../nbs/methods/09_covariates.ipynb #e1b751d2
 N_REFITS, MOST_REFITTED = 20, 2000
 
 
@@ -95,8 +95,8 @@ class Memberships:
         refits = np.empty((n_refits, model.n_components_, len(rows)))
         if n_refits:
             # Where clusters overlap EM creeps, and a refit that stopped early would understate the variance.
-            patient = copy(model).set_params(tol=model.tol / 20)
-            refitter = Refitter(patient, units[rows], model.predict_proba(units[rows]), rng)
+            strict = copy(model).set_params(tol=model.tol / 20)
+            refitter = Refitter(strict, units[rows], model.predict_proba(units[rows]), rng)
             for refit in refits:
                 drawn = rng.exponential(size=len(rows)) * (1 if weights is None else weights[rows])
                 run = refitter.refit(drawn / drawn.mean(), n_fresh=0)
