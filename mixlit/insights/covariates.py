@@ -52,7 +52,7 @@ def fit_shares(densities: np.ndarray, prior: float = 0.0, tol: float = 1e-4) -> 
             break
     return shares[..., 0]
 
-# %% ../../nbs/methods/09_covariates.ipynb #e1b751d2
+# %% ../../nbs/methods/09_covariates.ipynb #55f5a9f1
 N_REFITS, MOST_REFITTED = 20, 2000
 
 
@@ -97,9 +97,9 @@ class Memberships:
             # Where clusters overlap EM creeps, and a refit that stopped early would understate the variance.
             strict = copy(model).set_params(tol=model.tol / 20)
             refitter = Refitter(strict, units[rows], model.predict_proba(units[rows]), rng)
-            for refit in refits:
-                drawn = rng.exponential(size=len(rows)) * (1 if weights is None else weights[rows])
-                run = refitter.refit(drawn / drawn.mean(), n_fresh=0)
+            drawn = rng.exponential(size=(n_refits, len(rows))) * (1 if weights is None else weights[rows])
+            runs = refitter.refits(drawn / drawn.mean(axis=1, keepdims=True), n_fresh=0)
+            for refit, run in zip(refits, runs, strict=True):
                 refit[:] = tempered(refitter.family.log_prob(refitter.block, run.theta))
         return cls(densities, model.weights_, rows, refits)
 
