@@ -302,17 +302,15 @@ class Search:
             return [self.pooled]
         if n_starts:
             runs = self.race([*self.fresh(k, n_starts, n_starts), *more])
+        elif self.is_small:
+            runs = self.race([*self.fresh(k, 9 if self.by_gaps else min(3 * k + 3, 24), 6), *more], (2, 6))
         else:
-            effort = (9, 6) if self.is_small else (self.starts.n_views, 1) if more else (9, 4)
-            runs = self.race([*self.fresh(k, *effort), *more])
+            runs = self.race(
+                [*(self.fresh(k, self.starts.n_views, 1) if more else self.fresh(k, 9, 4)), *more]
+            )
         if k > 2 and not n_starts:
-            rough, leaders = self.rough.quiet, runs[: 1 + (self.is_small and not more)]
-            rough.advance(leaders, self.max_iter)
-            if self.agreement(leaders) > 0.9:
-                leaders = self.ranked(leaders)[:1]
-            runs = self.ranked([rough.refine(run) for run in leaders]) + [
-                run for run in runs if run not in leaders
-            ]
+            self.rough.quiet.advance(runs[:1], self.max_iter)
+            runs[0] = self.rough.quiet.refine(runs[0])
             runs[0].converged = False  # only to the looser tolerance
         self.advance(runs[:1], self.max_iter)
         return runs

@@ -23,6 +23,8 @@ def principal(points: np.ndarray, n_axes: int = 24) -> np.ndarray:
     centred = points - points.mean(axis=0)
     if centred.shape[1] <= n_axes:
         return centred
+    if centred.shape[1] <= 160:  # the exact axes cost no more than the randomised ones
+        return centred @ np.linalg.eigh(centred.T @ centred)[1][:, -n_axes:]
     centred = centred[:, np.argsort(np.sin(np.arange(len(points))) @ centred)]  # whatever their order was
     with config_context(assume_finite=True, skip_parameter_validation=True):
         left, lengths, _ = randomized_svd(

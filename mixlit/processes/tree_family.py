@@ -163,9 +163,7 @@ class TreeFamily:
         # From one step, if it is costly, to six. Over several blocks the number must not depend on the order of the units.
         steps = 3 if summaries[1:] else int(1 + 1 / (summaries[0].cost + 0.2))
         if theta is None:
-            return objective.climb(
-                self._start(objective), max(steps + 1, 2 if self.tree.is_binary else 3), tol=1e-2
-            )
+            return objective.climb(self._start(objective), steps + 1, tol=1e-2)
         return objective.climb(theta, steps, tol=1e-3)
 
     def log_prior(self, theta: np.ndarray) -> np.ndarray:
