@@ -59,7 +59,7 @@ class Scale:
             steps = 10 ** np.floor(np.log10(least)) * np.array([1, 2, 5, 10])
             step = steps[steps >= least][0]
             values = step * np.arange(np.ceil(low / step), np.floor(high / step) + 1)
-            if len(values) < 3 and most < 7:
+            if len(values) < 2 and most < 7:
                 return self.marks(most + 1)
         return {float(value): self.text(value) for value in values}
 

@@ -182,6 +182,7 @@ summary { cursor: pointer; color: #0072b2; }
 footer { margin: 2.5rem 0 1rem; color: #666; }
 @media (max-width: 30rem) {
   body { padding: .6rem; font-size: 15px; } h1 { font-size: 1.4rem; }
+  #units th { font-weight: 400; font-size: .7rem; } #units td:first-child { min-width: 4.8rem; }
   td .name { display: none; } nav, table { font-size: .78rem; } th, td { padding: .25rem .25rem; }
 }
 @media print {
@@ -305,14 +306,11 @@ def _listing(title: str, text: str, scores: pd.DataFrame, more: dict[str, pd.Ser
 
 def _odd_units(result: Result) -> Iterator[Section]:
     if len(odd := outliers(result.scores, None)):
-        text = f"{counted(len(odd), 'unit')} too unusual for any cluster, each with the cluster that suits it least badly."
-        text += " A remote unit has its readings where the rest of its cluster has next to none." * bool(
-            odd["remote"].any()
-        )
-        more = {
-            "surprise": odd["surprise"].map("{:.1f}".format),
-            "remote": odd["remote"].map({True: "yes", False: "no"}),
-        }
+        text = f"{counted(len(odd), 'unit')} too unusual for any cluster, though every unit is given its nearest. Surprise is in standard deviations."
+        more = {"surprise": odd["surprise"].map("{:.1f}".format)}
+        if odd["remote"].any():
+            text += " A remote unit has its readings where the rest of its cluster has next to none."
+            more["remote"] = odd["remote"].map({True: "yes", False: "no"})
         yield _listing("Outliers", text, odd, more)
     if len(close := borderline(result.scores, None)):
         text = f"{counted(len(close), 'unit')} between clusters, with a probability under 90%, the least certain first."
@@ -399,7 +397,7 @@ def _stability(result: Result) -> tuple[str, Section] | None:
     sentence = f"In {n} refits to resampled units, every cluster came back with much the same members (the lowest overlap is {stability.min():.0%})."
     if len(weak):
         which = "every cluster" if len(weak) == k else f"cluster{'s' * (len(weak) > 1)} {joined(weak)}"
-        sentence = f"In {n} refits to resampled units, {which} kept an overlap of under {STABLE:.0%}, so do not rely on {'its' if len(weak) in (1, k) else 'their'} exact members."
+        sentence = f"In {n} refits to resampled units, {which} came back with rather different members (an overlap under {STABLE:.0%}), so do not rely on {'its' if len(weak) in (1, k) else 'their'} exact members."
     text = (
         f"The model was fitted again to {n} random resamples of the units. Stability is the overlap of a cluster with its match in a"
         f" refit (the units in both, over the units in either), on average. Below {STABLE:.0%}, its members are in doubt."

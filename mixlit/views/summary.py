@@ -375,7 +375,7 @@ def check_in_words(result: Result) -> tuple[str, str]:
     )
 
 
-def _units_in_words(result: Result) -> str:
+def _units_in_words(result: Result) -> list[str]:
     scores, placed = result.scores, int(cluster_sizes(result).sum())
     sure, between, odd = (
         int((scores["probability"] >= SURE).sum()),
@@ -384,15 +384,16 @@ def _units_in_words(result: Result) -> str:
     )
     words = f"The model places {sure:,} of {counted(placed, 'unit')} with a probability of {SURE:.0%} or more"
     words += (
-        f"; {len(between):,} {'lies' if len(between) == 1 else 'lie'} between clusters. "
+        f"; {len(between):,} {'lies' if len(between) == 1 else 'lie'} between clusters."
         if len(between)
-        else ". "
+        else "."
     )
     names = _some([short(unit) for unit in odd.index[:3]], len(odd))
     unusual = f"{counted(len(odd), 'unit')} {'suits' if len(odd) == 1 else 'suit'} no cluster: {names}."
-    return words * (result.model.n_components_ > 1) + (
-        unusual if len(odd) else "No unit is far more unusual than the rest."
-    )
+    return [
+        *[words] * (result.model.n_components_ > 1),
+        unusual if len(odd) else "No unit is far more unusual than the rest.",
+    ]
 
 
 def doubts_in_words(result: Result) -> list[str]:
@@ -404,7 +405,7 @@ def doubts_in_words(result: Result) -> list[str]:
         lines.append("Fits from other random starts found rather different clusters; the best fit is shown.")
     if result.has_units:
         lines += [
-            _units_in_words(result),
+            *_units_in_words(result),
             check_in_words(result)[0],
             *_losses(result.histograms),
             *_copies(result.histograms),
