@@ -52,7 +52,7 @@ def fit_shares(densities: np.ndarray, prior: float = 0.0, tol: float = 1e-4) -> 
             break
     return shares[..., 0]
 
-# %% ../../nbs/methods/09_covariates.ipynb #8c97f8f3
+# %% ../../nbs/methods/09_covariates.ipynb #55f5a9f1
 N_REFITS, MOST_REFITTED = 20, 2000
 
 
@@ -95,8 +95,8 @@ class Memberships:
         refits = np.empty((n_refits, model.n_components_, len(rows)))
         if n_refits:
             # Where clusters overlap EM creeps, and a refit that stopped early would understate the variance.
-            patient = copy(model).set_params(tol=model.tol / 20)
-            refitter = Refitter(patient, units[rows], model.predict_proba(units[rows]), rng)
+            strict = copy(model).set_params(tol=model.tol / 20)
+            refitter = Refitter(strict, units[rows], model.predict_proba(units[rows]), rng)
             drawn = rng.exponential(size=(n_refits, len(rows))) * (1 if weights is None else weights[rows])
             runs = refitter.refits(drawn / drawn.mean(axis=1, keepdims=True), n_fresh=0)
             for refit, run in zip(refits, runs, strict=True):
