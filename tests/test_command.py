@@ -12,7 +12,6 @@ import pytest
 
 import mixlit
 from mixlit.api.command import RESULTS, main
-from mixlit.api.result import Clustering
 
 NAMES = [
     "=1+1",
@@ -46,7 +45,7 @@ def files(tmp_path, monkeypatch):
 @pytest.fixture
 def plain_report(monkeypatch):
     """Drawing takes most of a run, so tests that do not read the report have a blank one."""
-    monkeypatch.setattr(Clustering, "report", lambda self, path, title: path.write_text("blank"))
+    monkeypatch.setattr("mixlit.views.report.render_report", lambda *_: "blank")
 
 
 def python(*arguments):
@@ -180,7 +179,7 @@ def test_a_run_cut_short_leaves_the_earlier_results(error, status, plain_report,
 
     assert main(["cluster", *LONG, "-q"]) == 0
     before = snapshot()
-    monkeypatch.setattr(Clustering, "report", fail)
+    monkeypatch.setattr("mixlit.views.report.render_report", fail)
     assert main(["cluster", "wide.csv", "-k", "2"]) == status
     assert one_line(capsys) and snapshot() == before
 

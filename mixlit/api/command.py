@@ -97,8 +97,6 @@ def _cluster(
     covariates: Path | None = None,
     **options: object,
 ) -> None:
-    from mixlit.api.relating import relations_of, warned
-    from mixlit.views.relations import relations_in_words, relations_section
     from mixlit.views.report import render_report
 
     paths = [output / name for name in RESULTS + RELATIONS * bool(covariates)]
@@ -114,7 +112,10 @@ def _cluster(
     result = replace(result.rename(names, colors), notes=tuple(map(as_flags, result.notes)))
     paragraphs = [repr(result), *([remark(result)] if remark else [])]
     tables, more, failure = [], [], None
-    if covariates:
+    if covariates:  # Imported only now, since its plot loads Matplotlib.
+        from mixlit.api.relating import relations_of, warned
+        from mixlit.views.relations import relations_in_words, relations_section
+
         try:
             relations = warned(relations_of(result, covariates, 0.95, {"encoding": result.layout.encoding}))
         except ValueError as error:  # the fit is not lost

@@ -264,9 +264,10 @@ class Clustering:
         ['Greensboro 01']
         """
         intake = take_in(data, self.layout.changed(options), stream, set(options))
-        warn_of_flags(units := self.model.histograms(intake.on(self.model.partitions_).data))
+        placed = intake.on(self.model.partitions_)
+        warn_of_flags(units := self.model.histograms(placed.data))
         proba = self.model.predict_proba(units)
-        read = (intake.notes, intake.readings, True, intake.metadata)
+        read = (placed.notes, intake.readings, True, intake.metadata)
         return Clustering(self.model, self.layout, units, proba, *read, None, *self._legend)
 
     def predict(self, data: object, stream: bool | str = "auto", **options: object) -> pd.Series:
