@@ -61,7 +61,7 @@ def resumed(
     settled = earlier.model.get_params() | {"n_components": earlier.model.n_components_}
     reading = {own.name: given[own.name] for own in fields(Layout) if own.name in given}
     for name, value in given.items():
-        if name not in (*reading, *_FREE) and not (name in settled and np.array_equal(value, settled[name])):
+        if name not in (*reading, *_FREE) and not (name in settled and repr(value) == repr(settled[name])):
             raise ValueError(
                 f"{name}= cannot be changed in a fit that starts from an earlier model: leave it out"
             )

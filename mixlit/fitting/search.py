@@ -303,7 +303,10 @@ class Search:
         if n_starts:
             runs = self.race([*self.fresh(k, n_starts, n_starts), *more])
         elif self.is_small:
-            runs = self.race([*self.fresh(k, 9 if self.by_gaps else min(3 * k + 3, 24), 6), *more], (2, 6))
+            runs = self.race(
+                [*(self.fresh(k, 9, 6) if self.by_gaps else self.fresh(k, min(3 * k + 3, 24), 9)), *more],
+                (2, 6),
+            )
         else:
             runs = self.race(
                 [*(self.fresh(k, self.starts.n_views, 1) if more else self.fresh(k, 9, 4)), *more]

@@ -116,7 +116,10 @@ class Starts:
         if n_classes == 1:
             return [np.zeros(len(self.weights), dtype=int)]
         found, n_units = {}, len(self.weights)
-        size = max(min(40 + 10 * n_classes, n_units // 2), n_classes)
+        least, share = (
+            (40, 0.5) if view is None else (100, 0.7)
+        )  # in a view that is known to be good, stay nearer its tree
+        size = max(min(least + 10 * n_classes, int(share * n_units)), n_classes)
         for number in range(n_starts):
             some = None if number < self.n_views else rng.permutation(n_units)[:size]
             labels = self.by_ward(

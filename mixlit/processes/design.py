@@ -147,8 +147,15 @@ class CountBlock:
 
     def __init__(self, tree: Tree, counts: Matrix) -> None:
         pairs = Pairs(tree, counts)
-        blend, lift, self.logs = on_ladder(pairs.column, pairs.count, pairs.reads, pairs.sign)
-        self.steps = [pairs.design, blend, lift]
+        design, order = pairs.design, np.arange(len(pairs.count))
+        if (
+            design.shape[1] > design.shape[0]
+        ):  # going pair by pair, edge after edge, keeps the products in cache
+            order = np.argsort(pairs.column.astype(np.int32), kind="stable")
+            design = design.tocsc()[:, order]
+            design.data = pairs.design.data
+        blend, lift, self.logs = on_ladder(pairs.column[order], pairs.count[order], pairs.reads, pairs.sign)
+        self.steps = [design, blend, lift]
         self._back = [step.T for step in self.steps]
         self.cost = 30 * lift.shape[1] / max(1, pairs.design.nnz + blend.nnz)
 
@@ -161,13 +168,7 @@ class CountBlock:
 
     def summarise(self, weights: np.ndarray) -> CountSummary:
         """Reduce the units, given their weights in each law, shape (n_units, n_laws)."""
-        total, kept, steps = weights.sum(axis=0), weights > 1e-9, self._back
-        # Where few memberships are above zero, a sparse product skips the rest.
-        if self.steps[0].nnz > 50_000 and 6 * np.count_nonzero(kept) < weights.size + 2 * len(weights):
-            weights, steps = (
-                (sparse.csr_array((weights * kept).T) @ self.steps[0]).T.toarray(order="C"),
-                steps[1:],
-            )
-        for step in steps:
+        total = weights.sum(axis=0)
+        for step in self._back:
             weights = step @ weights
         return CountSummary(self.logs, total, weights, self.cost)
