@@ -116,8 +116,8 @@ def test_flat_counts_of_one_kind_raise_no_alarm():
 
 def test_counts_beside_their_percentages_or_a_measurement(read, counts):
     across, down = (100 * counts.div(counts.sum(axis=axis), axis=1 - axis) for axis in (1, 0))
-    assert read(counts.join(across.round(1), rsuffix=" %").to_csv()).table.to_dict() == counts.to_dict()
-    turned = read(counts.join(down.round(2), rsuffix="_frac").to_csv(), units_in="columns")
+    assert read(counts.join(across.round(1).add_suffix(" %")).to_csv()).table.to_dict() == counts.to_dict()
+    turned = read(counts.join(down.round(2).add_suffix("_frac")).to_csv(), units_in="columns")
     assert turned.table.T.to_dict() == counts.to_dict()
     with pytest.raises(AmbiguityError, match="'pH' looks like fractions among counts.*drop="):
         arrange(counts.assign(pH=np.arange(12) / 7 + 5))

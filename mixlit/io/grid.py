@@ -96,7 +96,9 @@ def _is_caption(text: pd.DataFrame) -> bool:
     """Whether the first of these rows goes on with the header, as a row of measurement units does."""
     if len(text) < 2 or matches(row := as_text(text.iloc[0]), _FIGURES).any():
         return False
-    figures = matches(stacked(text[1:]), _FIGURES).reshape(len(row), -1).mean(axis=1) > 0.5
+    below = stacked(text[1:])
+    votes = np.where(matches(below, _FIGURES), 1, np.where(is_missing(below), 0, -1))
+    figures = votes.reshape(len(row), -1).sum(axis=1) > 0
     shape, *others = _shapes(text.iloc[:, 0])
     return bool(figures.any() and shape not in others and (not shape or sum(figures & ~is_missing(row)) > 1))
 
