@@ -49,13 +49,15 @@ class Pool:
         before, after = self.values[cuts - 1], self.values[cuts]
         return np.maximum(before / 2 + after / 2, np.nextafter(before, after))
 
+    def place(self, ranks: np.ndarray) -> np.ndarray:
+        """The position in `values` of the reading that has each of these ranks."""
+        return np.searchsorted(self.below, ranks.astype(self.below.dtype), side="right") - 1
+
     def quantiles(self, edges: np.ndarray, n_points: int = 17) -> np.ndarray:
         """Evenly spaced quantiles inside each interval; an empty one is filled evenly."""
         ranks = self.below[np.r_[0, np.searchsorted(self.values, edges[1:-1]), len(self.values)]]
         wanted = np.linspace(ranks[:-1], ranks[1:] - 1, n_points, axis=1).round()
-        found = self.values[
-            (np.searchsorted(self.below, wanted, side="right") - 1).clip(0, len(self.values) - 1)
-        ]
+        found = self.values[self.place(wanted).clip(0, len(self.values) - 1)]
         finite = np.where(np.isfinite(edges), edges, np.clip(edges, self.values[0], self.values[-1]))
         even = np.sort(np.linspace(finite[:-1], finite[1:], n_points, axis=1))
         return np.where((np.diff(ranks) > 0)[:, None], found, even)
@@ -68,7 +70,7 @@ def halve(
     cells = np.flatnonzero(chosen & (np.diff(bounds) > 1))
     low, high = bounds[cells], bounds[cells + 1]
     twice_half = pool.below[low] + pool.below[high]
-    cuts = np.searchsorted(2 * pool.below, twice_half) if len(cells) else cells
+    cuts = np.minimum(pool.place(twice_half / 2) + 1, high)
     cuts -= pool.below[cuts - 1] + pool.below[cuts] > twice_half  # the value before is nearer
     new_levels = np.maximum(levels[cells], levels[cells + 1]) + 1
     return np.insert(bounds, cells + 1, cuts.clip(low + 1, high - 1)), np.insert(
@@ -87,7 +89,7 @@ def median_cuts(pool: Pool, depth: int, least: float = 0) -> tuple[np.ndarray, n
 def noise_band(pool: Pool, cores: np.ndarray) -> tuple[int, int]:
     """The positions in `pool.values` between which a spike of noise lies; (0, 0) if there is none."""
     total = pool.below[-1]
-    grid = pool.values[np.searchsorted(pool.below, (np.arange(64) + 0.5) / 64 * total, side="right") - 1]
+    grid = pool.values[pool.place((np.arange(64) + 0.5) / 64 * total)]
     if not 0 < (spread := grid[60] - grid[3]) < np.inf:
         return 0, 0
     peak = grid[4 + np.argmin(grid[8:] - grid[:-8])]

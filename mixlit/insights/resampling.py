@@ -93,7 +93,9 @@ class Refitter:
 def _recut(axis: Intervals, readings: Readings, power: float, depth: int) -> Intervals:
     if isinstance(axis, Blend) or np.isnan(column := readings.columns[axis.name]).all():
         return axis
-    pool = Pool.of(np.nanquantile(column, np.linspace(0, 1, 4097) ** power, method="nearest"))
+    whole = readings._pool(column)
+    ranks = np.linspace(0, 1, 4097) ** power * whole.below[-1]
+    pool = Pool.of(whole.values[whole.place(ranks).clip(max=len(whole.values) - 1)])
     return replace(
         cut(pool, 1, axis.name, max(1, min(axis.depth, int(np.log2(axis.n_cells) + 0.5)) + depth)),
         missing=axis.missing,

@@ -185,5 +185,6 @@ def identifiers(names: np.ndarray, table: np.ndarray) -> Found:
     # Columns that share their range, or rows that share their total, are all of one kind.
     if np.ptp(least) + np.ptp(most) > 0.15 * np.ptp(values) and np.ptp(values.sum(axis=1)) > 0:
         for j in np.flatnonzero(whole & (first | odd | (len(names) <= 4))):
-            suspect[j] |= not _is_bin(names[j]) and _repeats_as_units(table[:, j])
+            has_peers = np.count_nonzero((least == least[j]) & (most == most[j])) > 3
+            suspect[j] |= not (has_peers or _is_bin(names[j])) and _repeats_as_units(table[:, j])
     return whole & (named & distinct & (first | (n >= 8)) | counter & (counter.sum() == 1)), whole & suspect
