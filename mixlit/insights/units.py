@@ -42,18 +42,23 @@ def _cumulants(draws: np.ndarray) -> np.ndarray:
     return np.array([draws.mean(), np.mean(centred**2), np.mean(centred**3)])
 
 
+def _alike(totals: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Each set of variables with the same numbers of readings, which are simulated together: its mask, and those numbers."""
+    masks = {tuple((totals == sizes[:, None]).all(axis=0)): sizes for sizes in totals.T}
+    return [(np.array([mask]), sizes) for mask, sizes in masks.items()]
+
+
 def _count_cumulants(
     law: Law, masses: Histograms, totals: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
     """The cumulants of D for each row of `totals`, shape (n_units, 3), given masses drawn from the law."""
     found = np.zeros((len(totals), 3))
-    for variable, sizes in enumerate(totals.T):
+    for alone, sizes in _alike(totals):
         if not (present := sizes > 0).any():
             continue
         grid = np.unique(sizes[present])
         even = np.unique(np.geomspace(grid[0], grid[-1], 2 + int(2 * np.log2(grid[-1] / grid[0]))).round())
         grid = min(grid, even, key=len)
-        alone = (np.arange(totals.shape[1]) == variable)[None]
         known = [_cumulants(misfit(law, masses.draw(size * alone, rng), False)) for size in grid]
         for j, column in enumerate(np.transpose(known)):
             found[present, j] += np.interp(np.log(sizes[present]), np.log(grid), column)

@@ -384,9 +384,10 @@ def _stability(result: Result) -> tuple[str, Section] | None:
         or (placed := cluster_sizes(result).sum()) < max(10, 2 * k)
     ):
         return None
-    n = min(MOST_REFITS, int(REFIT_BUDGET // (placed * result.histograms.shape[1] * k)))
+    work = placed * result.histograms.shape[1] * k
+    n = int(np.clip(REFIT_BUDGET // work, FEWEST_REFITS, MOST_REFITS))
     title = "Would other units give the same clusters?"
-    if n < FEWEST_REFITS:
+    if work > REFIT_BUDGET / 2:
         return "", Section(
             title,
             "This takes many refits, too slow here for a report. In Python, result.bootstrap() answers it.",
