@@ -168,7 +168,7 @@ img { max-width: 100%; height: auto; margin: .5rem 0; }
 table { border-collapse: collapse; font-size: .9rem; font-variant-numeric: tabular-nums; margin: .5rem 0; }
 th, td { padding: .25rem .6rem; text-align: right; vertical-align: top; border-bottom: 1px solid #e6e6e6; }
 th { border-color: #888; vertical-align: bottom; line-height: 1.25; }
-td { white-space: nowrap; }
+td.words { white-space: nowrap; }
 .words { text-align: left; }
 td.long { white-space: normal; overflow-wrap: anywhere; min-width: 14rem; }
 #units { width: 100%; margin: 0; } #units th { position: sticky; top: 0; background: white; }
