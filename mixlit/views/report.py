@@ -168,7 +168,7 @@ img { max-width: 100%; height: auto; margin: .5rem 0; }
 table { border-collapse: collapse; font-size: .9rem; font-variant-numeric: tabular-nums; margin: .5rem 0; }
 th, td { padding: .25rem .6rem; text-align: right; vertical-align: top; border-bottom: 1px solid #e6e6e6; }
 th { border-color: #888; vertical-align: bottom; line-height: 1.25; }
-td { white-space: nowrap; }
+td.words { white-space: nowrap; }
 .words { text-align: left; }
 td.long { white-space: normal; overflow-wrap: anywhere; min-width: 14rem; }
 #units { width: 100%; margin: 0; } #units th { position: sticky; top: 0; background: white; }
@@ -384,9 +384,10 @@ def _stability(result: Result) -> tuple[str, Section] | None:
         or (placed := cluster_sizes(result).sum()) < max(10, 2 * k)
     ):
         return None
-    n = min(MOST_REFITS, int(REFIT_BUDGET // (placed * result.histograms.shape[1] * k)))
+    work = placed * result.histograms.shape[1] * k
+    n = int(np.clip(REFIT_BUDGET // work, FEWEST_REFITS, MOST_REFITS))
     title = "Would other units give the same clusters?"
-    if n < FEWEST_REFITS:
+    if work > REFIT_BUDGET / 2:
         return "", Section(
             title,
             "This takes many refits, too slow here for a report. In Python, result.bootstrap() answers it.",
