@@ -22,7 +22,7 @@ from benchmarks.record import record
 from benchmarks.separated import KINDS, separated
 from benchmarks.simulated import simulations
 from mixlit.data import cutting, readings
-from mixlit.estimators.mixture import fitting_of
+from mixlit.estimators.core import fitting_of
 from mixlit.fitting import search, selection
 from mixlit.fitting.sample import fingerprints
 from mixlit.processes import tree_family

@@ -16,6 +16,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pandas as pd
+from sklearn.metrics import adjusted_rand_score
 
 from benchmarks.record import record
 
@@ -57,20 +58,19 @@ import mixlit
 labels = mixlit.cluster(sys.argv[1], {N_CLUSTERS}, unit="host", value="latency", verbose=False).labels
 """,
 }
-SCORE = f"""
-from sklearn.metrics import adjusted_rand_score
-print(adjusted_rand_score([int(name[5:]) % {N_CLUSTERS} for name in labels.index], labels))
-"""
+PRINT = "print(*labels.sort_index())"
 
 
 def run(code: str, file: Path) -> tuple[float, float, float, float]:
     """The seconds elapsed, the CPU seconds, the peak megabytes and the adjusted Rand index of one process."""
-    start, command = time.perf_counter(), [sys.executable, "-c", "import sys" + code + SCORE, str(file)]
+    start, command = time.perf_counter(), [sys.executable, "-c", "import sys" + code + PRINT, str(file)]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
         used = os.wait4(process.pid, 0)[2]
-        score = float(process.communicate()[0])
+        labels = process.communicate()[0].split()
+    seconds = time.perf_counter() - start
+    score = adjusted_rand_score([host % N_CLUSTERS for host in range(N_HOSTS)], list(map(int, labels)))
     peak = used.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
-    return time.perf_counter() - start, used.ru_utime + used.ru_stime, peak, score
+    return seconds, used.ru_utime + used.ru_stime, peak, score
 
 
 def main() -> None:

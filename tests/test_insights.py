@@ -205,3 +205,11 @@ def test_an_interrupted_choice_keeps_the_finished_fits(monkeypatch):
         choice = mixlit.choose(two_classes(), range(1, 21))
     assert list(choice.table.index) == [1, 2, 3] and "interrupted" in repr(choice)
     assert choice.clustering.labels.nunique() == 2
+
+
+def test_the_bootstrap_uses_the_weights_of_the_fit():
+    rng, classes = np.random.default_rng(0), np.arange(200) % 2
+    counts = rng.multinomial(100, np.array([[0.7, 0.2, 0.1], [0.2, 0.2, 0.6]])[classes])
+    found = mixlit.cluster(counts, 2, sample_weight=1 + 8 * classes).bootstrap(200, n_rebinnings=0).clusters
+    shares = 9 * (heavy := rng.binomial(200, 0.5, 20_000)) / (200 + 8 * heavy)
+    np.testing.assert_allclose(found.loc[0, ["low", "high"]], np.quantile(shares, [0.05, 0.95]), atol=0.006)

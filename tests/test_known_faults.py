@@ -13,7 +13,7 @@ from sklearn.metrics import adjusted_rand_score as ari
 
 import mixlit
 from mixlit import ProcessMixture
-from mixlit.estimators import mixture, options
+from mixlit.estimators import core, options
 from mixlit.fitting.fit import FAMILIES
 from mixlit.fitting.loop import start
 from mixlit.fitting.search import Search
@@ -100,7 +100,7 @@ def test_an_interrupted_sweep_has_shown_progress_and_keeps_its_rows(monkeypatch)
 
             yield tick
 
-    monkeypatch.setattr(mixture, "progress_bar", interrupting)
+    monkeypatch.setattr(core, "progress_bar", interrupting)
     model = ProcessMixture(range(1, 21), verbose=True, random_state=0)
     with pytest.raises(KeyboardInterrupt):
         model.fit(sparse.csr_array(counts(200, 30)[0]))

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Iterable
-from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -17,7 +16,7 @@ import pandas as pd
 
 from .clustering import cluster
 from .result import Clustering
-from ..estimators.mixture import adopt, fitting_of
+from ..estimators.core import adopt, changed, fitting_of
 from ..estimators.options import progress_bar
 from ..fitting.fit import Fitting
 from ..fitting.selection import CRITERIA, LEAD, Candidate, dissent, verdict
@@ -106,10 +105,10 @@ class Choice:
         -------
         Clustering
         """
-        fit, model = self._fitting.finish(self._fit(k)), copy(self._base.model).set_params(n_components=k)
+        fit, model = self._fitting.finish(self._fit(k)), changed(self._base.mixture, n_components=k)
         adopt(model, fit)
         model.selection_, model.sweep_ = self.table if k == self.k else None, self._fitting.sweep
-        return replace(self._base, model=model, _proba=model.predict_proba(self._base.histograms))
+        return replace(self._base, mixture=model, _proba=model.predict_proba(self._base.histograms))
 
     @cached_property
     def clustering(self) -> Clustering:
@@ -179,7 +178,7 @@ def choose(data: object, ks: Iterable[int] | None = None, **options: object) -> 
     if ks is not None and (isinstance(ks, str) or not np.iterable(ks) or len(set(ks := list(ks))) < 2):
         raise ValueError(f"ks must list two or more numbers of clusters, such as range(1, 9), not {ks!r}")
     base, interrupted = cluster(data, 1, **options), False  # type: ignore[arg-type]
-    model = copy(base.model).set_params(n_components=ks or range(1, 11))
+    model = changed(base.mixture, n_components=ks or range(1, 11))
     with progress_bar(model.verbose) as tick:
         fitting = fitting_of(model, base.histograms, base.sample_weight, tick)
         if ks is None:

@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 
 from .result import Clustering
 from .resuming import resumed
-from ..estimators.mixture import ProcessMixture
+from ..estimators.core import Mixture
 from ..fitting.family import Family
 from ..io.intake import take_in
 from ..io.layout import Layout
@@ -180,7 +180,7 @@ def cluster(
         clusters follow the dominant categories. A pair gives each parameter a Gamma law. None is maximum
         likelihood. With any but "auto", `family="auto"` means `family="kraft"`.
     n_init : int or "auto", default="auto"
-        The number of starts. "auto" races nine, then tries to split and merge clusters.
+        The number of starts. "auto" races nine or more, then tries to split and merge clusters.
     parameter_depth : int or "auto", default="auto"
         The level of the tree below which clusters share their parameters, up to a factor.
     temperature : float or "auto", default="auto"
@@ -221,7 +221,7 @@ def cluster(
         return resumed(start, data, given, stream, sample_weight)
     layout = Layout(**{own.name: options[own.name] for own in fields(Layout) if own.name in options})
     options["kind"] = "auto" if kind == "readings" else kind
-    model = ProcessMixture(**{name: options[name] for name in ProcessMixture().get_params()})
+    model = Mixture(**{own.name: options[own.name] for own in fields(Mixture)})
     intake = take_in(data, layout, stream)
     units = intake.histograms(depth, edges, missing, joint, ordered, tree)
     weights = intake.unit_weights(sample_weight, units.units)

@@ -100,7 +100,10 @@ def _cluster(
     from mixlit.views.report import render_report
 
     paths = [output / name for name in RESULTS + RELATIONS * bool(covariates)]
-    _check_outputs(paths, [*(file if isinstance(file, list) else []), *filter(None, [covariates])])
+    others = covariates, options.get("start")
+    _check_outputs(
+        paths, [*(file if isinstance(file, list) else []), *(one for one in others if isinstance(one, Path))]
+    )
     result = cast("Callable[..., Clustering]", mixlit.cluster)(file, verbose=not quiet, **options)
     if len(empty := result.labels.index[result.histograms.empty]):
         from mixlit.data.entries import listed

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from .clustering import cluster
 from .result import Clustering
-from ..estimators.mixture import ProcessMixture
+from ..estimators.core import Mixture
 
 if TYPE_CHECKING:
     from mixlit.views.explorer import Explorer
@@ -49,7 +49,7 @@ def explore(data: object, n_components: int | Iterable[int] | str = "auto", **op
     from mixlit.views.explorer import Explorer
 
     given: dict = {"verbose": True} | options
-    depth, family = given.pop("depth", "auto"), given.pop("family", ProcessMixture().family)
+    depth, family = given.pop("depth", "auto"), given.pop("family", Mixture().family)
 
     @cache
     def depth_option() -> str:

@@ -39,7 +39,7 @@ _OPTIONS = (
 def first_step(result: Clustering) -> Memberships:
     """The memberships of a result's units, with refits if the model was fitted to them."""
     weights = None if result.sample_weight is None else np.asarray(result.sample_weight, dtype=float)
-    return Memberships.of(result.model, result.histograms, 0 if result._applied else N_REFITS, weights)
+    return Memberships.of(result.mixture, result.histograms, 0 if result._applied else N_REFITS, weights)
 
 
 def relations_of(result: Clustering, covariates: object, level: float, options: Mapping) -> Relations:

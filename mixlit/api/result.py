@@ -22,7 +22,8 @@ from .relating import first_step, relations_of, warned
 from .storage import restore, save
 from ..data.histograms import Histograms
 from ..data.readings import BatchedReadings, Readings
-from ..estimators.mixture import ProcessMixture
+from ..estimators.core import Mixture
+from ..estimators.options import progress_bar
 from ..insights.checks import Seed, Stability, bootstrap, simulate_data
 from ..insights.clusters import differences
 from ..insights.covariates import Memberships
@@ -36,6 +37,8 @@ from ..views.margins import cell_margins, cluster_cells
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+    from mixlit.estimators.mixture import ProcessMixture
 
 # %% auto #0
 __all__ = ['Bootstrap', 'Clustering', 'load']
@@ -91,8 +94,8 @@ class Clustering:
 
     Attributes
     ----------
-    model : ProcessMixture
-        The fitted estimator.
+    mixture : Mixture
+        What `model` holds, without scikit-learn's interface.
     layout : Layout
         How the table was read, and how `predict` reads new ones.
     notes : tuple of str
@@ -112,7 +115,7 @@ class Clustering:
     [1.5, 9.0]
     """
 
-    model: ProcessMixture
+    mixture: Mixture
     layout: Layout
     _histograms: Histograms | None = None
     _proba: np.ndarray | None = None
@@ -123,6 +126,15 @@ class Clustering:
     sample_weight: ArrayLike | None = None
     _names: tuple[str, ...] | None = None
     _colors: tuple[str, ...] | None = None
+
+    @cached_property
+    def model(self) -> ProcessMixture:
+        """The fitted estimator."""
+        from mixlit.estimators.mixture import ProcessMixture
+
+        model = ProcessMixture()
+        model.__dict__ = vars(self.mixture)  # one fit, under two classes
+        return model
 
     @property
     def has_units(self) -> bool:
@@ -206,7 +218,7 @@ class Clustering:
 
     @cached_property
     def _remote(self) -> np.ndarray:
-        return remote(self.model, self.histograms, self.labels.to_numpy(), self._source, not self._applied)
+        return remote(self.mixture, self.histograms, self.labels.to_numpy(), self._source, not self._applied)
 
     @cached_property
     def proba(self) -> pd.DataFrame:
@@ -233,7 +245,7 @@ class Clustering:
         unit has its readings where its cluster has next to none: outside the training range, at one stuck value,
         or apart from all the other members. For counts, `readings` is their total.
         """
-        return unit_scores(self.model, self.histograms, self.proba.to_numpy(), self._remote)
+        return unit_scores(self.mixture, self.histograms, self.proba.to_numpy(), self._remote)
 
     def apply(self, data: object, stream: bool | str = "auto", **options: object) -> Clustering:
         """Apply the same model to new units, without refitting.
@@ -264,11 +276,11 @@ class Clustering:
         ['Greensboro 01']
         """
         intake = take_in(data, self.layout.changed(options), stream, set(options))
-        placed = intake.on(self.model.partitions_)
-        warn_of_flags(units := self.model.histograms(placed.data))
-        proba = self.model.predict_proba(units)
+        placed = intake.on(self.mixture.partitions_)
+        warn_of_flags(units := self.mixture.histograms(placed.data))
+        proba = self.mixture.predict_proba(units)
         read = (placed.notes, intake.readings, True, intake.metadata)
-        return Clustering(self.model, self.layout, units, proba, *read, None, *self._legend)
+        return Clustering(self.mixture, self.layout, units, proba, *read, None, *self._legend)
 
     def predict(self, data: object, stream: bool | str = "auto", **options: object) -> pd.Series:
         """The cluster of each new unit.
@@ -397,7 +409,7 @@ class Clustering:
         Path
             The file.
         """
-        return save(self.model, self.layout, *self._legend, path)
+        return save(self.mixture, self.layout, *self._legend, path)
 
     def differences(self) -> pd.DataFrame:
         """The intervals or categories that tell the clusters apart, the most telling first.
@@ -418,7 +430,7 @@ class Clustering:
         >>> list(result.differences())
         ['variable', 'level', 'part', 'within', 'separation', 'bits', 0, 1, 2]
         """
-        return differences(self.model, cluster_cells(self))
+        return differences(self.mixture, cluster_cells(self))
 
     def plot_differences(self, n: int = 8) -> Figure:
         """Draw the tree of cells, shaded by how much the clusters differ at each cut, above the leading cuts.
@@ -530,8 +542,11 @@ class Clustering:
         if self._applied:
             raise ValueError("the model was not fitted to these units: bootstrap the result of cluster()")
         options = (n_resamples, n_rebinnings, level, random_state)
-        proba = self.proba.fillna(1 / self.model.n_components_).to_numpy()
-        found = bootstrap(self.model, self.histograms, proba, self.readings, *options)
+        proba = self.proba.fillna(1 / self.mixture.n_components_).to_numpy()
+        with progress_bar(self.mixture.verbose) as tick:
+            found = bootstrap(
+                self.mixture, self.histograms, proba, self.readings, *options, self.sample_weight, tick
+            )
         return Bootstrap(**vars(found), _colors=tuple(self.colors))
 
     def simulate(
@@ -589,12 +604,12 @@ class Clustering:
                 raise ValueError("give n_units or dates, not both")
             if not self.has_units:
                 raise ValueError("a saved model holds no sequence: use .apply(history).simulate(dates=...)")
-            record = (self.model, self.histograms, self._source, self.labels)
+            record = (self.mixture, self.histograms, self._source, self.labels)
             return simulate_dates(*record, dates, draws, real, np.random.default_rng(random_state))
         if real:
             raise ValueError("real=True needs dates")
         unit = self.layout.unit if isinstance(self.layout.unit, str) else "unit"
-        return simulate_data(self.model, n_units, draws, random_state, unit)
+        return simulate_data(self.mixture, n_units, draws, random_state, unit)
 
     def representatives(self, n: int = 1) -> Representatives:
         """A few real units with weights, such as typical days, chosen to reproduce the pooled readings.
@@ -623,7 +638,7 @@ class Clustering:
     def _batch(self, data: object, options: dict) -> Clustering:
         """Data, or the units of a result, in this model's clusters."""
         if isinstance(data, Clustering):
-            data = data.histograms if data.model is self.model or data._source is None else data._source
+            data = data.histograms if data.model is self.mixture or data._source is None else data._source
         return self.apply(data, **options)
 
     def drift(
@@ -804,7 +819,7 @@ class Clustering:
         >>> mixlit.cluster(days, 2).transitions().to_numpy().tolist()
         [[0.0, 1.0], [1.0, 0.0]]
         """
-        steps = transition_counts(self.labels, self.model.n_components_, times, by, step)
+        steps = transition_counts(self.labels, self.mixture.n_components_, times, by, step)
         return steps if counts else steps.div(steps.sum(axis=1), axis=0)
 
     def plot_transitions(self, times: PerUnit = None, by: PerUnit = None, step: Step = None) -> Figure:

@@ -11,12 +11,11 @@ from os import PathLike
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import clone
 
 from .result import Clustering, load
 from ..data.histograms import Histograms
+from ..estimators.core import Mixture, adopt, fitting_of, options_of
 from ..estimators.inputs import checked_weights
-from ..estimators.mixture import ProcessMixture, adopt, fitting_of
 from ..estimators.options import progress_bar
 from ..io.intake import take_in, warn_of_flags
 from ..io.layout import Layout
@@ -30,7 +29,7 @@ ANCHORS, WORTH = 20, 2.0
 _FREE = ("n_jobs", "random_state", "verbose", "max_iter", "tol", "temperature")
 
 
-def _refit(model: ProcessMixture, earlier: ProcessMixture, units: Histograms, weights: np.ndarray) -> None:
+def _refit(model: Mixture, earlier: Mixture, units: Histograms, weights: np.ndarray) -> None:
     """Fit `model` to the units, and to a few light ones that are drawn from each of the earlier clusters."""
     k = earlier.n_components_
     drawn = simulate(
@@ -58,24 +57,24 @@ def resumed(
             f"start must be a result of cluster or the path of a saved model, not a {type(start).__name__}"
         )
     earlier = start if isinstance(start, Clustering) else load(start)
-    settled = earlier.model.get_params() | {"n_components": earlier.model.n_components_}
+    settled: dict = options_of(earlier.mixture) | {"n_components": earlier.mixture.n_components_}
     reading = {own.name: given[own.name] for own in fields(Layout) if own.name in given}
     for name, value in given.items():
         if name not in (*reading, *_FREE) and not (name in settled and repr(value) == repr(settled[name])):
             raise ValueError(
                 f"{name}= cannot be changed in a fit that starts from an earlier model: leave it out"
             )
-    own = {"n_jobs": None, "random_state": 0, "verbose": True} | {
+    own: dict = {"n_jobs": None, "random_state": 0, "verbose": True} | {
         name: given[name] for name in _FREE if name in given
     }
-    model = clone(earlier.model).set_params(n_components=settled["n_components"], **own)
+    model = Mixture(**settled | own)
     intake = take_in(data, earlier.layout.changed(reading), stream, set(reading)).on(
-        earlier.model.partitions_
+        earlier.mixture.partitions_
     )
-    warn_of_flags(units := earlier.model.histograms(intake.data))
+    warn_of_flags(units := earlier.mixture.histograms(intake.data))
     weights = intake.unit_weights(sample_weight, units.units)
     if units.empty.all():
         raise ValueError("there is nothing to fit: every unit is empty")
-    _refit(model, earlier.model, units, checked_weights(weights, len(units)))
+    _refit(model, earlier.mixture, units, checked_weights(weights, len(units)))
     read = intake.notes, intake.readings, False, intake.metadata, weights
     return Clustering(model, earlier.layout, units, model.predict_proba(units), *read, *earlier._legend)

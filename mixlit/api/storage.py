@@ -27,7 +27,7 @@ from mixlit.api.records import (
     take,
 )
 from ..data.histograms import Form
-from ..estimators.mixture import ProcessMixture
+from ..estimators.core import Mixture, options_of
 from ..fitting.fit import MAX_COMPONENTS
 from ..fitting.loop import ALGORITHMS
 from ..fitting.selection import SEPARATIONS
@@ -87,7 +87,7 @@ def _tuples(value: object) -> object:
     return tuple(map(_tuples, value)) if isinstance(value, list) else value
 
 
-def _fit_record(model: ProcessMixture, arrays: Arrays) -> object:
+def _fit_record(model: Mixture, arrays: Arrays) -> object:
     fit = {name: getattr(model, f"{name}_", None) for name in (*_DIAGNOSTICS, "feature_names_in")}
     arrays["trace"] = model.trace_
     if model.selection_ is not None:
@@ -96,7 +96,7 @@ def _fit_record(model: ProcessMixture, arrays: Arrays) -> object:
     return _plain(fit, str)
 
 
-def _read_fit(model: ProcessMixture, fit: _FitRecord, arrays: Arrays) -> None:
+def _read_fit(model: Mixture, fit: _FitRecord, arrays: Arrays) -> None:
     for name in _DIAGNOSTICS:
         setattr(model, f"{name}_", dict(fit)[name])
     if fit["feature_names_in"] is not None:
@@ -109,9 +109,9 @@ def _read_fit(model: ProcessMixture, fit: _FitRecord, arrays: Arrays) -> None:
         )
 
 
-def _read_model(metadata: _Metadata, arrays: Arrays) -> ProcessMixture:
-    options, model = metadata["options"], ProcessMixture()
-    model.set_params(**{name: _tuples(options[name]) for name in model.get_params() if name in options})
+def _read_model(metadata: _Metadata, arrays: Arrays) -> Mixture:
+    options, model = metadata["options"], Mixture()
+    vars(model).update({name: _tuples(options[name]) for name in options_of(model) if name in options})
     require(options["algorithm"] in ALGORITHMS, f"algorithm, {options['algorithm']!r}")
     require(metadata["kind"] in ("counts", "shares") and isinstance(metadata["exact"], bool), "kind")
     partitions = tuple(
@@ -140,7 +140,7 @@ def _read_model(metadata: _Metadata, arrays: Arrays) -> ProcessMixture:
 
 # %% ../../nbs/src/storage.ipynb #0b2469f6
 def save(
-    model: ProcessMixture,
+    model: Mixture,
     layout: Layout,
     names: Sequence[str],
     colors: Sequence[str],
@@ -159,7 +159,7 @@ def save(
         "law": laws_record(model.components_, arrays),
         "temperature": float(model.temperature_),
         "layout": _plain(asdict(layout), str),
-        "options": _plain(model.get_params(), lambda generator: None),
+        "options": _plain(dict(sorted(options_of(model).items())), lambda generator: None),
         "fit": _fit_record(model, arrays),
         "names": list(names),
         "colors": list(colors),
@@ -182,7 +182,7 @@ def _texts(record: dict[str, object], key: str, n: int, pattern: str) -> tuple[s
 
 def restore(
     path: str | PathLike[str],
-) -> tuple[ProcessMixture, Layout, tuple[str, ...] | None, tuple[str, ...] | None]:
+) -> tuple[Mixture, Layout, tuple[str, ...] | None, tuple[str, ...] | None]:
     """The model, the layout, and the clusters' names and colours that `save` wrote."""
     with reading(Path(path).expanduser()) as (record, arrays):
         metadata = cast(_Metadata, record)

@@ -260,7 +260,7 @@ class Readings:
         weights = None if self.weights is None else self.weights[chosen]
         return sum_by(self.codes[chosen], weights, len(self.units))
 
-    def _pool(self, column: np.ndarray) -> Pool:
+    def pool_of(self, column: np.ndarray) -> Pool:
         """Pool a value for each reading of this batch, by the readings' weights."""
         if self.weights is None:
             return Pool.of(column)
@@ -284,7 +284,7 @@ class Readings:
         return found
 
     def _margins(self, choose: _Chooser) -> tuple[Mapping[str, Pool], tuple[Partition, ...]]:
-        pools = {name: self._pool(column) for name, column in self.columns.items()}
+        pools = {name: self.pool_of(column) for name, column in self.columns.items()}
         return pools, choose(pools, self.spreads())
 
     def partitions(self, depth: int | str, edges: Edges, missing: str, joint: bool) -> tuple[Partition, ...]:
@@ -456,7 +456,7 @@ _Lumped = tuple[np.ndarray, dict[str, Lumps]]
 
 
 def _lump(within: Mapping[str, Lumps | None], batch: Readings) -> _Lumped:
-    lumps = {name: Lumps.of(batch._pool(batch.columns[name]), own) for name, own in within.items()}
+    lumps = {name: Lumps.of(batch.pool_of(batch.columns[name]), own) for name, own in within.items()}
     return batch.spreads(), lumps
 
 

@@ -11,8 +11,6 @@ from typing import Protocol
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.utils import check_array
-from sklearn.utils.validation import validate_data
 
 from ..data.histograms import Form, Histograms
 from ..data.masses import Matrix
@@ -20,7 +18,7 @@ from ..data.partitions import Partition
 from ..data.tables import Table, align, named, unmasked
 
 # %% auto #0
-__all__ = ['Reader', 'feature_names', 'training_units', 'new_units', 'checked_weights']
+__all__ = ['Reader', 'feature_names', 'note_features', 'training_units', 'new_units', 'checked_weights']
 
 # %% ../../nbs/src/inputs.ipynb #62b41462
 class Reader(Protocol):
@@ -34,6 +32,8 @@ def _table(X: object, fitting: bool) -> pd.DataFrame | Table | Matrix:
     """A table that has names as it is, and anything else as a numeric matrix. `data.tables` checks the entries."""
     if isinstance(X := named(X), pd.DataFrame | Table):
         return X
+    from sklearn.utils import check_array
+
     return check_array(
         unmasked(X), accept_sparse="csr", ensure_all_finite=False, ensure_min_features=1 + fitting
     )
@@ -54,6 +54,17 @@ def feature_names(partitions: Sequence[Partition]) -> list[str]:
     return [f"{part.name}: {label}" for part in partitions for label in part.labels]
 
 
+def note_features(estimator: object, X: object) -> None:
+    """Record the number of features, and any names, as scikit-learn does. `Histograms` have no names, and spare its import."""
+    if isinstance(X, Histograms):
+        vars(estimator).pop("feature_names_in_", None)
+        vars(estimator)["n_features_in_"] = X.shape[1]
+    else:
+        from sklearn.utils.validation import validate_data
+
+        validate_data(estimator, X, skip_check_array=True)
+
+
 def training_units(estimator: Reader, X: object) -> Histograms:
     """The units to fit, read as the estimator's `kind` and `ordered` say. Records the features seen."""
     if isinstance(X := _unframed(X), Histograms):
@@ -65,9 +76,7 @@ def training_units(estimator: Reader, X: object) -> Histograms:
     else:
         X = _table(X, fitting=True)
         units = Histograms.from_table(X, kind=estimator.kind, ordered=estimator.ordered)
-    validate_data(
-        estimator, pd.DataFrame(columns=X.cells) if isinstance(X, Table) else X, skip_check_array=True
-    )
+    note_features(estimator, pd.DataFrame(columns=X.cells) if isinstance(X, Table) else X)
     return units
 
 

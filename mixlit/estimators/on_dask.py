@@ -14,14 +14,13 @@ from typing import TYPE_CHECKING, TypeVar, cast
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..data.entries import MAX_ENTRIES, is_whole
 from ..data.histograms import Histograms
 from ..data.masses import Matrix, normalise
 from ..data.partitions import Categories, Partition
 from ..data.tables import column_fingerprints, read_matrix
+from .inputs import note_features
 from ..fitting.blocks import BLOCK_ENTRIES
 from ..fitting.family import Family
 from ..fitting.loop import Data
@@ -31,6 +30,8 @@ from ..io.intake import dask_tasks
 if TYPE_CHECKING:
     from dask.array import Array
     from dask.delayed import Delayed
+
+    from mixlit.estimators.core import Mixture
 
 T = TypeVar("T")
 
@@ -76,12 +77,12 @@ def _is_whole(block: Matrix) -> bool:
     return is_whole(np.asarray(block.data if sparse.issparse(block) else block))
 
 
-def by_blocks(model: BaseEstimator, method: str, array: object) -> np.ndarray:
+def by_blocks(model: Mixture, method: str, array: object) -> np.ndarray:
     """Call a fitted model's method, which gives a result for each row, on the workers."""
-    check_is_fitted(model)
     blocks, starts = _blocks(array)
     if model.kind_ == "shares" != model.kind and not all(dask_map(_is_whole, blocks)):
-        model = copy(model).set_params(kind="shares")  # lest a block of whole numbers be taken for counts
+        model = copy(model)
+        model.kind = "shares"  # lest a block of whole numbers be taken for counts
     return np.concatenate(dask_map(partial(_numbered, getattr(model, method)), blocks, starts[:-1]))
 
 
@@ -119,7 +120,7 @@ class DaskUnits:
     empty: np.ndarray
 
     @classmethod
-    def of(cls, model: BaseEstimator, array: object) -> DaskUnits:
+    def of(cls, model: Mixture, array: object) -> DaskUnits:
         """The units to fit, read as the model's `kind` and `ordered` say. Records the features seen."""
         blocks, starts = _blocks(array)
         if model.family not in ("auto", "kraft", "dirichlet"):
@@ -135,7 +136,7 @@ class DaskUnits:
             partial(_numbered, partial(_histograms, cells, kind, all(positive))), blocks, starts[:-1]
         )
         prints, empty = map(np.concatenate, zip(*dask_map(_prints, blocks), strict=True))
-        validate_data(model, np.empty((0, cells.n_cells)), skip_check_array=True)
+        note_features(model, np.empty((0, cells.n_cells)))
         return cls(blocks, starts, (len(empty), cells.n_cells), prints, empty)
 
     def __getitem__(self, rows: np.ndarray) -> Histograms:

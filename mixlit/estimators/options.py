@@ -9,15 +9,18 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import islice
 from numbers import Integral, Real
+from typing import TYPE_CHECKING
 
 import numpy as np
-from sklearn.base import BaseEstimator
 
 from ..data.partitions import check_depth
 from ..fitting.family import check_family
 from ..fitting.fit import FAMILIES, MAX_COMPONENTS, Options
 from ..fitting.loop import Rule
 from ..fitting.selection import CRITERIA
+
+if TYPE_CHECKING:
+    from mixlit.estimators.core import Mixture
 
 # %% auto #0
 __all__ = ['checked_options', 'progress_bar']
@@ -35,7 +38,7 @@ def _is_positive(option: object) -> bool:
     return isinstance(option, Real) and 0 < float(option) < np.inf
 
 
-def checked_options(model: BaseEstimator) -> Options:
+def checked_options(model: Mixture) -> Options:
     """Check the parameters of a `ProcessMixture`, and gather those that steer the fit."""
 
     def require(holds: bool, name: str, wanted: str) -> None:
@@ -68,7 +71,7 @@ def checked_options(model: BaseEstimator) -> Options:
         family,
         prior,
         Rule(model.algorithm),
-        None if _is_auto(model.n_init) else model.n_init,
+        None if _is_auto(model.n_init) else int(model.n_init),
         model.criterion,
         None if _is_auto(model.parameter_depth) else check_depth(model.parameter_depth),
         None if _is_auto(model.temperature) else float(model.temperature),

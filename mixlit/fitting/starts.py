@@ -11,8 +11,6 @@ from functools import cached_property
 import numpy as np
 from scipy.cluster.hierarchy import ward
 from scipy.cluster.vq import vq
-from sklearn import config_context
-from sklearn.utils.extmath import randomized_svd
 
 # %% auto #0
 __all__ = ['principal', 'memberships', 'centroids', 'lloyd', 'cut', 'Starts', 'rand_index']
@@ -26,11 +24,12 @@ def principal(points: np.ndarray, n_axes: int = 24) -> np.ndarray:
     if centred.shape[1] <= 160:  # the exact axes cost no more than the randomised ones
         return centred @ np.linalg.eigh(centred.T @ centred)[1][:, -n_axes:]
     centred = centred[:, np.argsort(np.sin(np.arange(len(points))) @ centred)]  # whatever their order was
-    with config_context(assume_finite=True, skip_parameter_validation=True):
-        left, lengths, _ = randomized_svd(
-            centred, n_axes, n_oversamples=4, n_iter=2, flip_sign=False, random_state=0
-        )
-    return left * lengths
+    # Two rounds of the power method, from a random subspace with a few axes to spare, are enough for a start.
+    basis = centred @ np.random.default_rng(0).normal(size=(centred.shape[1], n_axes + 4))
+    for _ in range(2):
+        basis = np.linalg.qr(centred @ (centred.T @ basis))[0]
+    left, lengths, _ = np.linalg.svd(basis.T @ centred, full_matrices=False)
+    return basis @ (left * lengths)[:, :n_axes]
 
 
 def memberships(labels: np.ndarray, n_classes: int) -> np.ndarray:

@@ -5,6 +5,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,7 +18,8 @@ from ..data.histograms import Histograms
 from ..data.masses import dense
 from ..data.partitions import Grid, Intervals, Partition
 from ..data.readings import Readings
-from ..estimators.mixture import ProcessMixture
+from ..estimators.core import Mixture
+from ..estimators.inputs import checked_weights
 from ..fitting.blocks import block_rows
 from ..fitting.loop import Run
 from ..fitting.sample import sample_size
@@ -56,7 +58,7 @@ class Stability:
     level: float
 
 
-def _cell_index(model: ProcessMixture) -> tuple[pd.MultiIndex, np.ndarray]:
+def _cell_index(model: Mixture) -> tuple[pd.MultiIndex, np.ndarray]:
     """An entry for each cluster, variable and cell, and which of them belong to the data's own variables."""
     cells = [(partition.name, label) for partition in model.partitions_ for label in partition.labels]
     entries = [(k, *cell) for k in range(model.n_components_) for cell in cells]
@@ -100,7 +102,7 @@ def _labels(refitter: Refitter, runs: list[Run], units: Histograms) -> np.ndarra
 
 
 def bootstrap(
-    model: ProcessMixture,
+    model: Mixture,
     units: Histograms,
     proba: np.ndarray,
     readings: Readings | None = None,
@@ -108,6 +110,8 @@ def bootstrap(
     n_rebinnings: int = 6,
     level: float = 0.9,
     random_state: Seed = 0,
+    sample_weight: ArrayLike | None = None,
+    tick: Callable[[str, int], None] = lambda stage, n_left: None,
 ) -> Stability:
     """Refit `model` to resamples of the units that it was fitted to, and to the same units on other cells."""
     if n_resamples < 2 or n_rebinnings < 0 or not 0 < level < 1:
@@ -122,17 +126,24 @@ def bootstrap(
     )
     if full.sum() < max(2, k):
         raise ValueError(f"{full.sum()} units with readings are too few to refit {k} clusters")
-    rows = np.sort(rng.permutation(np.flatnonzero(full))[: sample_size(units.shape[1], k)])
+    counts = checked_weights(sample_weight, len(units))
+    rows = np.sort(rng.permutation(np.flatnonzero(full & (counts > 0)))[: sample_size(units.shape[1], k)])
     refitter, fraction = Refitter(model, units[rows], proba[rows], rng), len(rows) / full.sum()
     weights = rng.multinomial(len(rows), np.full(len(rows), 1 / len(rows)), n_resamples)
-    runs = list(refitter.refits(weights))
+    own = counts[rows]
+    counted, runs = weights * own * (len(rows) / (weights @ own))[:, None], []
+    for run in refitter.refits(counted):
+        runs.append(run)
+        tick("resamples", n_resamples + n_rebinnings - len(runs))
     means = np.array([[refitter.family.law(row).mean() for row in run.theta] for run in runs])
 
     resampled, left_out = _labels(refitter, runs, units), np.repeat(full[:, None], n_resamples, axis=1)
     left_out[rows] = weights.T == 0
-    others = rebinnings(units, readings, n_rebinnings)
-    rebinned = np.array([relabel(model, other, rows, proba, int(rng.integers(2**31))) for other in others])
-    rebinned = rebinned.reshape(-1, len(units)).T
+    others = []
+    for other in rebinnings(units, readings, n_rebinnings):
+        others.append(relabel(model, other, rows, own / own.mean(), proba, rng))
+        tick("other cells", n_rebinnings - len(others))
+    rebinned = np.reshape(others, (-1, len(units))).T
     clusters = {
         "weight": model.weights_,
         **_interval(model.weights_, np.array([run.proportions for run in runs]), level, fraction),
@@ -221,7 +232,7 @@ def _long_table(units: Histograms, unit: str, rng: np.random.Generator) -> pd.Da
 
 
 def simulate_data(
-    model: ProcessMixture,
+    model: Mixture,
     n_units: int,
     draws: ArrayLike | None = None,
     random_state: Seed = None,
@@ -239,7 +250,7 @@ def simulate_data(
     return table, pd.Series(clusters, index=units.units.rename(unit), name="cluster")
 
 # %% ../../nbs/methods/07_diagnostics.ipynb #1418e4e2
-def fit_table(model: ProcessMixture, units: Histograms, labels: np.ndarray) -> pd.DataFrame:
+def fit_table(model: Mixture, units: Histograms, labels: np.ndarray) -> pd.DataFrame:
     """For each cluster, variable and cell, the 10%, 50% and 90% points of a unit's share, in "data" and "model"."""
     most = int(np.clip(2**22 // units.shape[1], 200, 4000))
     simulated, axes = model.sample(most, random_state=0)[0], list(variables(units.partitions))

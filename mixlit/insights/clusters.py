@@ -11,13 +11,12 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from scipy.special import rel_entr
-from scipy.stats import rankdata
 
 from ..data.blends import Blend
 from ..data.histograms import Histograms
 from ..data.masses import dense
 from ..data.partitions import Categories, Grid, Intervals, Partition
-from ..estimators.mixture import ProcessMixture
+from ..estimators.core import Mixture
 from ..processes.tree import Tree
 from ..processes.tree_family import simulate
 
@@ -72,7 +71,7 @@ def separation(splits: np.ndarray, classes: np.ndarray, n_groups: int = 16) -> n
     (n, n_columns), n_classes = splits.shape, classes.max() + 1
     if n_classes == 1:
         return np.zeros(n_columns)
-    ranks = rankdata(np.nan_to_num(splits, nan=np.inf), "min", axis=0).astype(int) - 1
+    ranks = pd.DataFrame(splits).rank(method="min", na_option="bottom").to_numpy(dtype=int) - 1
     groups = np.where(np.isnan(splits), n_groups, ranks * n_groups // n)
     shape = (n_columns, n_groups + 1, n_classes)
     places = np.ravel_multi_index((np.arange(n_columns), groups, classes[:, None]), shape)
@@ -83,7 +82,7 @@ def separation(splits: np.ndarray, classes: np.ndarray, n_groups: int = 16) -> n
     return ((rel_entr(joint, rows * columns).sum(axis=(1, 2)) - chance) / entropy).clip(0, 1)
 
 # %% ../../nbs/methods/07_diagnostics.ipynb #2caf2292
-def _simulated_splits(model: ProcessMixture, tree: Tree) -> tuple[np.ndarray, np.ndarray]:
+def _simulated_splits(model: Mixture, tree: Tree) -> tuple[np.ndarray, np.ndarray]:
     """The splits of simulated units, on a scale that keeps their order, and their clusters."""
     n = int(np.clip(2**23 // tree.n_edges, 200, 4000))
     classes = np.repeat(np.arange(model.n_components_), np.ceil(n * model.weights_).astype(int))
@@ -121,7 +120,7 @@ def describe(partition: Partition, cells: np.ndarray) -> str:
     return f"[{partition.edges[low]:.6g}, {partition.edges[high + 1]:.6g})"
 
 
-def differences(model: ProcessMixture, pooled: np.ndarray) -> pd.DataFrame:
+def differences(model: Mixture, pooled: np.ndarray) -> pd.DataFrame:
     """The table of `Clustering.differences`, indexed by the edges of `Tree.of(model.partitions_)`.
 
     The shares are those of `pooled`, which has a row for each cluster and a column for each cell.

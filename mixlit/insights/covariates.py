@@ -6,7 +6,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from copy import copy
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,7 +13,7 @@ import pandas as pd
 from scipy.special import gammaincc, ndtri, softmax, stdtrit
 
 from ..data.histograms import Histograms
-from ..estimators.mixture import ProcessMixture
+from ..estimators.core import Mixture, changed
 from .resampling import Refitter
 from ..io.covariates import Covariate
 
@@ -80,7 +79,7 @@ class Memberships:
     @classmethod
     def of(
         cls,
-        model: ProcessMixture,
+        model: Mixture,
         units: Histograms,
         n_refits: int = N_REFITS,
         weights: np.ndarray | None = None,
@@ -95,7 +94,7 @@ class Memberships:
         refits = np.empty((n_refits, model.n_components_, len(rows)))
         if n_refits:
             # Where clusters overlap EM creeps, and a refit that stopped early would understate the variance.
-            strict = copy(model).set_params(tol=model.tol / 20)
+            strict = changed(model, tol=model.tol / 20)
             refitter = Refitter(strict, units[rows], model.predict_proba(units[rows]), rng)
             drawn = rng.exponential(size=(n_refits, len(rows))) * (1 if weights is None else weights[rows])
             runs = refitter.refits(drawn / drawn.mean(axis=1, keepdims=True), n_fresh=0)

@@ -9,14 +9,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from ..data.blends import Blend
 from ..data.cutting import Pool, cut
 from ..data.histograms import Histograms
 from ..data.partitions import Categories, Grid, Intervals
 from ..data.readings import Readings
-from ..estimators.mixture import ProcessMixture
+from ..estimators.core import Mixture
 from ..estimators.options import checked_options
 from ..fitting.blocks import block_rows
 from ..fitting.loop import Run, posterior, slices, start
@@ -30,6 +29,8 @@ __all__ = ['align', 'Refitter', 'rebinnings', 'relabel']
 # %% ../../nbs/src/resampling.ipynb #7cccadc1
 def align(reference: np.ndarray, proba: np.ndarray) -> np.ndarray:
     """The order of the columns of `proba` that agrees best with `reference`; both have a row for each unit."""
+    from scipy.optimize import linear_sum_assignment  # slow to import, and most programs do without it
+
     return linear_sum_assignment(reference.T @ proba, maximize=True)[1]
 
 # %% ../../nbs/src/resampling.ipynb #4ffe0105
@@ -37,7 +38,7 @@ class Refitter:
     """Refits a mixture to the same units under new weights. `proba` holds their original memberships."""
 
     def __init__(
-        self, model: ProcessMixture, units: Histograms, proba: np.ndarray, rng: np.random.Generator
+        self, model: Mixture, units: Histograms, proba: np.ndarray, rng: np.random.Generator
     ) -> None:
         options, sample = (
             checked_options(model),
@@ -93,7 +94,7 @@ class Refitter:
 def _recut(axis: Intervals, readings: Readings, power: float, depth: int) -> Intervals:
     if isinstance(axis, Blend) or np.isnan(column := readings.columns[axis.name]).all():
         return axis
-    whole = readings._pool(column)
+    whole = readings.pool_of(column)
     ranks = np.linspace(0, 1, 4097) ** power * whole.below[-1]
     pool = Pool.of(whole.values[whole.place(ranks).clip(max=len(whole.values) - 1)])
     return replace(
@@ -120,15 +121,18 @@ def rebinnings(units: Histograms, readings: Readings | None, n: int) -> Iterator
 
 
 def relabel(
-    model: ProcessMixture, units: Histograms, rows: np.ndarray, proba: np.ndarray, seed: int
+    model: Mixture,
+    units: Histograms,
+    rows: np.ndarray,
+    weights: np.ndarray,
+    proba: np.ndarray,
+    rng: np.random.Generator,
 ) -> np.ndarray:
-    """The aligned labels of all the units, from a refit to `rows` of them on their new cells."""
-    refitter = Refitter(model, units[rows], proba[rows], np.random.default_rng(seed))
-    (run,) = refitter.refits(np.ones((1, len(rows))), n_fresh=6)
-    laws, log_weights = (
-        [refitter.family.law(row) for row in run.theta],
-        refitter.search.rule.log_weights(run.proportions),
-    )
+    """The aligned labels of all the units, from a refit to `rows` of them, with their `weights`, on their new cells."""
+    refitter = Refitter(model, units[rows], proba[rows], rng)
+    (run,) = refitter.refits(weights[None], n_fresh=6)
+    laws = [refitter.family.law(row) for row in run.theta]
+    log_weights = refitter.search.rule.log_weights(run.proportions)
     exact = refitter.search.sample.units.exact
     return np.concatenate(
         [

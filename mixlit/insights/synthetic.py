@@ -21,7 +21,7 @@ from ..data.histograms import Histograms
 from ..data.masses import dense
 from ..data.partitions import Intervals
 from ..data.readings import Readings
-from ..estimators.mixture import ProcessMixture
+from ..estimators.core import Mixture
 from .checks import simulate_data
 from .clusters import divided, variables
 from .parts import parts_of, timeline
@@ -149,7 +149,7 @@ def sequence(labels: pd.Series, dates: object, rng: np.random.Generator) -> tupl
 
 
 def _from_laws(
-    model: ProcessMixture, clusters: pd.Series, draws: np.ndarray | None, rng: np.random.Generator
+    model: Mixture, clusters: pd.Series, draws: np.ndarray | None, rng: np.random.Generator
 ) -> pd.DataFrame:
     """A table of units with the given names and clusters."""
     tables, owners, pure, key = [], [], copy(model), "\0unit"
@@ -170,7 +170,7 @@ def _from_laws(
 
 
 def simulate_dates(
-    model: ProcessMixture,
+    model: Mixture,
     units: Histograms,
     source: Readings | None,
     labels: pd.Series,

@@ -12,20 +12,19 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from scipy.special import ndtri
-from scipy.stats import median_abs_deviation
 
 from ..data.histograms import Form, Histograms
 from ..data.masses import dense
 from ..data.partitions import Intervals
 from ..data.readings import Readings
-from ..estimators.mixture import ProcessMixture
+from ..estimators.core import Mixture
 from ..fitting.blocks import block_rows
 from .clusters import divided, is_derived, membership, variables
 from ..processes.tree_family import Law, log_probabilities, simulate
 
 # %% auto #0
-__all__ = ['SURE', 'BACKGROUND', 'misfit', 'surprise', 'affinities', 'remote', 'with_background', 'unit_scores', 'typical',
-           'borderline', 'outliers']
+__all__ = ['SURE', 'BACKGROUND', 'misfit', 'surprise', 'affinities', 'remote', 'robust_spread', 'with_background', 'unit_scores',
+           'typical', 'borderline', 'outliers']
 
 # %% ../../nbs/methods/07_diagnostics.ipynb #e7b452ca
 def misfit(law: Law, units: Histograms, exact: bool) -> np.ndarray:
@@ -167,7 +166,7 @@ def _share_outside(units: Histograms) -> np.ndarray:
     return units.tallies["outside"] / units.totals.max(axis=1).clip(min=10)
 
 
-def _simulated_peers(model: ProcessMixture) -> tuple[np.ndarray, np.ndarray]:
+def _simulated_peers(model: Mixture) -> tuple[np.ndarray, np.ndarray]:
     """The affinities of units simulated from each cluster, and their clusters."""
     labels = np.arange(model.n_components_).repeat(int(np.clip(2**20 // model.form_.n_cells, 20, 200)))
     peers = simulate(model.components_, labels, model.form_, np.random.default_rng(0))
@@ -178,7 +177,7 @@ def _simulated_peers(model: ProcessMixture) -> tuple[np.ndarray, np.ndarray]:
 
 
 def remote(
-    model: ProcessMixture, units: Histograms, labels: np.ndarray, source: Readings | None, fitted: bool
+    model: Mixture, units: Histograms, labels: np.ndarray, source: Readings | None, fitted: bool
 ) -> np.ndarray:
     """Whether each unit has its readings where its cluster has next to none. `fitted`: the model saw these units."""
     k, blocks = model.n_components_, block_rows(units)
@@ -198,6 +197,11 @@ def remote(
     return ((rho < bound)[:, own].any(axis=1) | (_share_outside(units) > 0.1)) & (labels >= 0)
 
 # %% ../../nbs/methods/07_diagnostics.ipynb #2898bd4b
+def robust_spread(values: np.ndarray | pd.Series) -> float:
+    """The median absolute deviation, scaled to equal the standard deviation of a normal law."""
+    return float(np.median(np.abs(values - np.median(values))) / ndtri(0.75))
+
+
 SURE, BACKGROUND = 0.9, 0.99
 
 
@@ -207,9 +211,7 @@ def with_background(proba: np.ndarray, labels: np.ndarray, is_remote: np.ndarray
     return (1 - weight) * proba + weight / proba.shape[1]
 
 
-def unit_scores(
-    model: ProcessMixture, units: Histograms, proba: np.ndarray, is_remote: np.ndarray
-) -> pd.DataFrame:
+def unit_scores(model: Mixture, units: Histograms, proba: np.ndarray, is_remote: np.ndarray) -> pd.DataFrame:
     """The table of `Clustering.scores`."""
     order, rows = np.argsort(-proba, axis=1, kind="stable"), np.arange(len(units))
     best, second = order[:, 0], order[:, min(1, proba.shape[1] - 1)]
@@ -250,7 +252,7 @@ def outliers(scores: pd.DataFrame, n: int | None, threshold: float | None = None
     """Up to `n` units that are remote or have a surprise above the threshold: the remote first, then by surprise."""
     if threshold is None:
         usual = _ordinary(scores)["surprise"]
-        spread = median_abs_deviation(usual, scale="normal") if len(usual) >= 20 else 1
+        spread = robust_spread(usual) if len(usual) >= 20 else 1
         threshold = max(3.0, -ndtri(0.01 / len(scores))) * max(1, spread)
     odd = scores[scores["remote"] | (scores["surprise"] > threshold)]
     return odd.sort_values(["remote", "surprise"], ascending=False).iloc[:n]

@@ -11,8 +11,9 @@ from functools import partial
 from typing import TypeAlias
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy import optimize, sparse
+from scipy import sparse
 from scipy.special import betaln, digamma, expit, gammaln, log_expit, log_softmax, roots_hermitenorm
 
 from ..data.masses import dense
@@ -109,7 +110,7 @@ def maximise_scaled(
         scale = np.sqrt([in_shape.clip(min=1e-3), (a * seen).clip(min=1e-3)])
         box = np.array([point - _STRIDE, point + _STRIDE]).clip(low, high) * scale
         options = {"maxiter": min(max_iter, 20), "ftol": 1e-15, "gtol": np.sqrt(tol / len(a))}
-        result = optimize.minimize(
+        result = scipy.optimize.minimize(
             descent,
             (point * scale).ravel(),
             args=(scale,),

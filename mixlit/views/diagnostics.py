@@ -17,7 +17,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from ..data.partitions import Categories, Intervals
-from ..estimators.mixture import ProcessMixture
+from ..estimators.core import Mixture
 from ..insights.checks import Stability
 from ..insights.clusters import cell_names, is_derived
 from ..processes.tree import Tree
@@ -34,9 +34,7 @@ __all__ = ['MOST_TREES', 'MOST_LEVELS', 'plot_differences', 'plot_check', 'plot_
 MOST_TREES, MOST_LEVELS = 3, 7
 
 
-def _draw_tree(
-    ax: Axes, model: ProcessMixture, variable: int, table: pd.DataFrame, shades: ScalarMappable
-) -> None:
+def _draw_tree(ax: Axes, model: Mixture, variable: int, table: pd.DataFrame, shades: ScalarMappable) -> None:
     """The blocks of one variable. `table` is in order of rank, and its first rows are numbered."""
     tree, partition = Tree.of(model.partitions_), model.partitions_[variable]
     place = np.argsort(np.lexsort(partition.nesting()[::-1]))
@@ -63,7 +61,7 @@ def _draw_tree(
         ax.set_xticks(ticks, [names[tick][:12] for tick in ticks])
 
 
-def _questions(model: ProcessMixture, tree: Tree, edges: pd.Index) -> list[str]:
+def _questions(model: Mixture, tree: Tree, edges: pd.Index) -> list[str]:
     """Each cut in numbered words, wrapped so that a long name is not cut."""
     cuts = [question(model, tree, edge) for edge in edges]
     return [
@@ -73,7 +71,7 @@ def _questions(model: ProcessMixture, tree: Tree, edges: pd.Index) -> list[str]:
 
 
 def _draw_shares(ax: Axes, result: Result, names: list[str], rows: pd.DataFrame, whose: str) -> None:
-    n_clusters = result.model.n_components_
+    n_clusters = result.mixture.n_components_
     places, shares = np.arange(len(rows)), rows[list(range(n_clusters))].to_numpy()
     ax.hlines(places, np.fmin.reduce(shares, 1), np.fmax.reduce(shares, 1), color="0.8", zorder=0)
     for k, colour in enumerate(result.colors):
@@ -94,7 +92,7 @@ def _draw_shares(ax: Axes, result: Result, names: list[str], rows: pd.DataFrame,
 @styled
 def plot_differences(result: Result, table: pd.DataFrame, n: int = 8, figure: Figure | None = None) -> Figure:
     """The trees of the most telling variables, above the first `n` rows of the table of differences."""
-    model, whose = result.model, "a cluster's readings" if result.has_units else "readings, as modelled"
+    model, whose = result.mixture, "a cluster's readings" if result.has_units else "readings, as modelled"
     tree, partitions = Tree.of(model.partitions_), model.partitions_
     ranked = pd.unique(tree.variable[tree.node[table.index]])
     drawn = [j for j in ranked if not isinstance(partitions[j], Categories) and not is_derived(partitions[j])]

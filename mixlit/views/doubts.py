@@ -12,7 +12,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from ..data.partitions import Categories, Grid, Partition
-from ..estimators.mixture import ProcessMixture
+from ..estimators.core import Mixture
 from ..fitting.selection import CRITERION_NAMES
 from ..insights.clusters import cell_names, describe, divided
 from ..processes.tree import Tree
@@ -39,7 +39,7 @@ def _span(partition: Partition, cells: np.ndarray) -> str:
     return f"{names[low]} to {names[high]}" if low else f"< {names[high]}"
 
 
-def question(model: ProcessMixture, tree: Tree, edge: int) -> tuple[str, str]:
+def question(model: Mixture, tree: Tree, edge: int) -> tuple[str, str]:
     """Which readings a cut counts, and among which if not among all."""
     partitions, node = model.partitions_, tree.node[edge]
     partition, offset = (

@@ -13,7 +13,7 @@ import ipywidgets
 import pandas as pd
 from matplotlib.figure import Figure
 
-from ..estimators.mixture import ProcessMixture
+from ..estimators.core import Mixture
 from .margins import Result
 from .profiles import plot_clusters, plot_unit
 from .style import to_png
@@ -70,7 +70,7 @@ class Explorer(ipywidgets.VBox):
         self.result: Result | None = None
         self._names = pd.Index([])
         self.k, self.depth = _slider("K", range(1, 21), n_components), _slider("depth", range(1, 9), depth)
-        families = list(dict.fromkeys([ProcessMixture().family, "kraft", "dirichlet", "gamma", family]))
+        families = list(dict.fromkeys([Mixture().family, "kraft", "dirichlet", "gamma", family]))
         self.family = ipywidgets.Dropdown(options=families, value=family, description="family")
         self.position = ipywidgets.IntSlider(description="unit", readout=False, continuous_update=False)
         self.unit = ipywidgets.Combobox(placeholder="or type a name", continuous_update=False)

@@ -28,7 +28,7 @@ def _members(result: Result, most: int, least: int) -> tuple[list[np.ndarray], s
     n = int((labels >= 0).sum())
     if not n:
         raise ValueError("no unit has any readings, so there is nothing to draw")
-    groups = [np.flatnonzero(labels == k) for k in range(result.model.n_components_)]
+    groups = [np.flatnonzero(labels == k) for k in range(result.mixture.n_components_)]
     groups = [np.sort(rng.permutation(own)[: max(least, len(own) * most // n)]) for own in groups]
     drawn = sum(map(len, groups))
     return groups, f" A random {drawn:,} of the {n:,} units are drawn." * (drawn < n)
@@ -77,7 +77,7 @@ def map_strip(result: Result) -> Strip:
 def samples_strip(result: Result) -> Strip:
     """A bar for each unit, divided among the leading categories, with the clusters side by side."""
     margin, colours = margins(result)[0], result.colors
-    if margin.ordered or len(result.model.partitions_) > 1:
+    if margin.ordered or len(result.mixture.partitions_) > 1:
         raise ValueError(
             "style='samples' needs one set of categories, but these cells are not: try style='map'"
         )
@@ -119,7 +119,7 @@ MOST_FITS = 12
 
 def sweep_labels(result: Result) -> pd.DataFrame | None:
     """The clusters of the units (rows) that every fit (column) saw, if K was chosen on these units."""
-    sweep, chosen = result.model.sweep_, result.model.n_components_
+    sweep, chosen = result.mixture.sweep_, result.mixture.n_components_
     if not sweep or not result.has_units or result._applied:
         return None
     ks = np.array(sorted(sweep))
@@ -142,7 +142,7 @@ def splits_strip(result: Result) -> Strip:
     """An alluvial diagram of the fits that were compared."""
     if (table := sweep_labels(result)) is None:
         raise ValueError("style='splits' needs a result whose number of clusters was chosen, on these units")
-    chosen, colours, gap = result.model.n_components_, result.colors, min(0.02, 0.25 / max(table.columns))
+    chosen, colours, gap = result.mixture.n_components_, result.colors, min(0.02, 0.25 / max(table.columns))
     own = place = table[chosen]
     for k in table:  # Renumber each fit's clusters from left to right.
         table[k] = place = table[k].map(place.groupby(table[k]).mean().rank(method="first"))

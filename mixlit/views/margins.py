@@ -22,7 +22,7 @@ from ..data.histograms import Histograms
 from ..data.masses import dense
 from ..data.partitions import Categories, Intervals
 from ..data.readings import Lumps, Readings
-from ..estimators.mixture import ProcessMixture
+from ..estimators.core import Mixture
 from ..insights.checks import fit_table
 from ..insights.clusters import divided, pooled_cells, variables
 from ..io.layout import Layout
@@ -36,7 +36,10 @@ class Result(Protocol):
     """What the views need of a `Clustering`."""
 
     @property
-    def model(self) -> ProcessMixture: ...
+    def sample_weight(self) -> ArrayLike | None: ...
+
+    @property
+    def mixture(self) -> Mixture: ...
     @property
     def layout(self) -> Layout: ...
     @property
@@ -66,15 +69,15 @@ class Result(Protocol):
 def cluster_sizes(result: Result) -> np.ndarray:
     """The number of units in each cluster or, if there are no units, its weight."""
     if not result.has_units:
-        return result.model.weights_
-    return np.bincount(result.labels.to_numpy() + 1, minlength=result.model.n_components_ + 1)[1:]
+        return result.mixture.weights_
+    return np.bincount(result.labels.to_numpy() + 1, minlength=result.mixture.n_components_ + 1)[1:]
 
 
 def cluster_cells(result: Result) -> np.ndarray:
     """Each cluster's readings in each cell or, if there are no units, the share of all readings that the model expects."""
     if not result.has_units:
-        return result.model.weights_[:, None] * result.model.means_
-    return pooled_cells(result.histograms, result.labels.to_numpy(), result.model.n_components_)
+        return result.mixture.weights_[:, None] * result.mixture.means_
+    return pooled_cells(result.histograms, result.labels.to_numpy(), result.mixture.n_components_)
 
 # %% ../../nbs/src/margins.ipynb #bd7053fd
 def _knots(cells: Intervals) -> np.ndarray:
@@ -213,7 +216,7 @@ def _lumps(labels: np.ndarray, n_clusters: int, names: list[str], batch: Reading
     owners = labels[batch.codes]
     shown = replace(batch, columns={name: batch.columns[name] for name in names})
     groups = (shown.rows(np.flatnonzero(owners == k)) for k in range(n_clusters))
-    return [Lumps.of(group._pool(column)) for group in groups for column in group.columns.values()]
+    return [Lumps.of(group.pool_of(column)) for group in groups for column in group.columns.values()]
 
 
 def _join_lumps(first: list[Lumps], second: list[Lumps]) -> list[Lumps]:
@@ -241,21 +244,21 @@ def _from_pools(margin: Margin, pools: list[Pool]) -> Margin:
 def fit_check(result: Result) -> pd.DataFrame:
     """The result's `fit_table`, which is simulated only once."""
     if result not in _CHECKED:
-        _CHECKED[result] = fit_table(result.model, result.histograms, result.labels.to_numpy())
+        _CHECKED[result] = fit_table(result.mixture, result.histograms, result.labels.to_numpy())
     return _CHECKED[result]
 
 
 def cell_margins(result: Result) -> list[Margin]:
     """The `margins` as the cells alone give them, with no look at the readings."""
     counts = cluster_cells(result)
-    every = [_from_cells(axis, counts @ merge) for axis, merge in variables(result.model.partitions_)]
+    every = [_from_cells(axis, counts @ merge) for axis, merge in variables(result.mixture.partitions_)]
     return most_telling(every, MOST_VARIABLES)
 
 
 def margins(result: Result) -> list[Margin]:
     """The margins of the most telling variables, six at most, with a group for each cluster."""
     if result not in _KNOWN:
-        found, k, source = cell_margins(result), result.model.n_components_, result._source
+        found, k, source = cell_margins(result), result.mixture.n_components_, result._source
         if source is not None:
             labels, names = result.labels.to_numpy(np.int16), [margin.cells.name for margin in found]
             pools = [lumps.pool() for lumps in source.fold(partial(_lumps, labels, k, names), _join_lumps)]
@@ -285,7 +288,7 @@ def _count(rows: np.ndarray, points: dict[str, np.ndarray], batch: Readings) -> 
 
 def banded(result: Result, row: int | None = None) -> list[Margin]:
     """The `margins`, with their members. With `row`, the unit at that position is one more group, of weight zero."""
-    found, model, rng = margins(result), result.model, np.random.default_rng(0)
+    found, model, rng = margins(result), result.mixture, np.random.default_rng(0)
     if not (width := sum(len(margin.knots) for margin in found)) and row is None:
         return found
     most = int(np.clip(MOST_NUMBERS // (model.n_components_ * max(width, 1)), 8, MOST_MEMBERS))

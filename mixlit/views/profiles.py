@@ -178,7 +178,7 @@ def plot_clusters(result: Result, style: str = "auto", figure: Figure | None = N
 def plot_unit(result: Result, row: int, figure: Figure | None = None) -> Figure:
     """Draw the unit at position `row` in black, against its cluster."""
     own, every = cluster_keys(result)[result.labels.iloc[row]], banded(result, row)
-    keys = [own, Key(result.model.n_components_, "unit", "black")]
+    keys = [own, Key(result.mixture.n_components_, "unit", "black")]
     parts = [variable_strip(margin, keys, "auto", len(every) == 1) for margin in every]
     legend = {
         f"cluster {own.name}, {short(result.names[own.group])}": own.colour,

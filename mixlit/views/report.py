@@ -264,7 +264,7 @@ def _typical(result: Result) -> Section:
 
 
 def _differences(result: Result) -> Section:
-    model, tree = result.model, Tree.of(result.model.partitions_)
+    model, tree = result.mixture, Tree.of(result.mixture.partitions_)
     rows, clusters = differences(model, cluster_cells(result)), list(range(model.n_components_))
     angles = np.arcsin(
         np.sqrt(rows[clusters].clip(upper=1))
@@ -290,7 +290,7 @@ def _differences(result: Result) -> Section:
 
 
 def _transitions(result: Result) -> Section:
-    counts = transition_counts(result.labels, result.model.n_components_, unit_times(result.labels.index))
+    counts = transition_counts(result.labels, result.mixture.n_components_, unit_times(result.labels.index))
     caption = (
         "After a date in the cluster of a row, how often the next is in the cluster of each column."
         " If time did not matter, every row would look like the last."
@@ -344,7 +344,7 @@ def _assignments(result: Result) -> Section:
 
 
 def _is_composition(result: Result) -> bool:
-    return len(result.model.partitions_) == 1 and not margins(result)[0].ordered
+    return len(result.mixture.partitions_) == 1 and not margins(result)[0].ordered
 
 
 def _clusters(result: Result) -> Section:
@@ -356,7 +356,7 @@ def _clusters(result: Result) -> Section:
 
 
 def _findings(result: Result) -> Iterator[Section]:
-    several, placed = result.model.n_components_ > 1, cluster_sizes(result).sum() * result.has_units
+    several, placed = result.mixture.n_components_ > 1, cluster_sizes(result).sum() * result.has_units
     if placed > 2:
         yield Section("A map of the units", (), [map_strip(result)], keyed=True)
     if placed and _is_composition(result):
@@ -376,7 +376,7 @@ REFIT_BUDGET, MOST_REFITS, FEWEST_REFITS = 1_000_000, 10, 5
 
 def _stability(result: Result) -> tuple[str, Section] | None:
     """A sentence for the findings, and a section, if the model was fitted to these units and refits are cheap."""
-    k = result.model.n_components_
+    k = result.mixture.n_components_
     if (
         not result.has_units
         or result._applied
@@ -393,7 +393,11 @@ def _stability(result: Result) -> tuple[str, Section] | None:
             "This takes many refits, too slow here for a report. In Python, result.bootstrap() answers it.",
         )
     proba = result.proba.fillna(1 / k).to_numpy()
-    stability = bootstrap(result.model, result.histograms, proba, None, n, 0).clusters["resampling"].round(2)
+    stability = (
+        bootstrap(result.mixture, result.histograms, proba, None, n, 0, sample_weight=result.sample_weight)
+        .clusters["resampling"]
+        .round(2)
+    )
     weak = stability.index[stability < STABLE]
     sentence = f"In {n} refits to resampled units, every cluster came back with much the same members (the lowest overlap is {stability.min():.0%})."
     if len(weak):
@@ -410,12 +414,12 @@ def _stability(result: Result) -> tuple[str, Section] | None:
 def _diagnostics(result: Result) -> Iterator[Section]:
     if sweep_labels(result) is not None:
         yield Section("With fewer or more clusters", (), [splits_strip(result)], keyed=True)
-    if (table := result.model.selection_) is not None:
+    if (table := result.mixture.selection_) is not None:
         figures = table.rename(columns=CRITERION_NAMES | {"log_likelihood": "log-likelihood"})
         figures = figures.map(lambda x: "" if np.isnan(x) else f"{x:,.{1 + (abs(x) < 10)}f}").reset_index()
-        strip = selection_strip(table, result.model.n_components_)
+        strip = selection_strip(table, result.mixture.n_components_)
         yield Section(
-            "How many clusters", choice_in_words(result.model)[1], [strip], table=figures, folded=True
+            "How many clusters", choice_in_words(result.mixture)[1], [strip], table=figures, folded=True
         )
     if result.has_units and cluster_sizes(result).any():
         yield Section("Does the model fit?", " ".join(check_in_words(result)), [check_strip(result)])

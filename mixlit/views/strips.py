@@ -106,7 +106,7 @@ def strips(result: Result, style: str = "auto") -> list[Strip]:
                 f"style={style!r} needs units, and a saved model holds none: give it some with .apply(data)"
             )
         return [_OF_UNITS[style](result)]
-    keys, found, partitions = cluster_keys(result), [], result.model.partitions_
+    keys, found, partitions = cluster_keys(result), [], result.mixture.partitions_
     if style != "calendar":
         every, n_variables = banded(result), len(list(variables(partitions)))
         if style in ("density", "exceedance") and not any(margin.ordered for margin in every):

@@ -11,16 +11,15 @@ from collections.abc import Hashable, Iterable, Iterator
 import numpy as np
 import pandas as pd
 from jinja2 import Environment
-from scipy.stats import median_abs_deviation
 
 from ..data.entries import as_tuple
 from ..data.histograms import Histograms
 from ..data.partitions import Categories, Grid, Partition
-from ..estimators.mixture import ProcessMixture
+from ..estimators.core import Mixture
 from ..fitting.sample import fingerprints
 from ..fitting.selection import CRITERION_NAMES, SEPARATIONS, dissent, verdict
 from ..insights.clusters import divided, is_derived
-from ..insights.units import SURE, borderline, outliers
+from ..insights.units import SURE, borderline, outliers, robust_spread
 from .margins import Margin, Result, cluster_sizes, fit_check, margins, most_telling
 
 # %% auto #0
@@ -236,7 +235,7 @@ def cluster_legend(result: Result) -> dict[str, str]:
 # %% ../../nbs/src/summary.ipynb #1d519348
 def headline(result: Result) -> str:
     """The numbers of clusters and of units."""
-    clusters = counted(result.model.n_components_, "cluster")
+    clusters = counted(result.mixture.n_components_, "cluster")
     if not result.has_units:
         return f"A model of {clusters}"
     placed = int(cluster_sizes(result).sum())
@@ -263,7 +262,7 @@ def _cells(partition: Partition) -> str:
 
 
 def _meaning(result: Result) -> str:
-    layout, partitions = result.layout, [part for part in result.model.partitions_ if not is_derived(part)]
+    layout, partitions = result.layout, [part for part in result.mixture.partitions_ if not is_derived(part)]
     keys = " and ".join(f"'{short(key)}'" for key in as_tuple(layout.unit))
     unit = f"Each {'column' if layout.units_in == 'columns' else 'row'} is a unit"
     if layout.per:
@@ -273,12 +272,12 @@ def _meaning(result: Result) -> str:
     elif getattr(partitions[0], "quantiles", None) is not None or result._source is not None:
         unit = "Each set of readings is a unit"
     cells = _some([_cells(partition) for partition in partitions[:3]], len(partitions))
-    n_blends = len(result.model.partitions_) - len(partitions)
+    n_blends = len(result.mixture.partitions_) - len(partitions)
     blends = f" Dependence between the variables is seen through {counted(n_blends, 'blend')} of them: see differences()."
-    return f"{unit}, read as {result.model.kind_}: {cells}.{blends * bool(n_blends)}"
+    return f"{unit}, read as {result.mixture.kind_}: {cells}.{blends * bool(n_blends)}"
 
 
-def choice_in_words(model: ProcessMixture) -> tuple[str, str]:
+def choice_in_words(model: Mixture) -> tuple[str, str]:
     """How clear the number of clusters is, in plain words; and the sentences that name the criteria."""
     k, table, separation = model.n_components_, model.selection_, model.separation_
     if table is None or model.criterion not in table or len(table) < 2 or k not in table.index:
@@ -292,7 +291,7 @@ def choice_in_words(model: ProcessMixture) -> tuple[str, str]:
     return " ".join(plain), " ".join(technical)
 
 
-def fit_in_words(model: ProcessMixture) -> Iterator[str]:
+def fit_in_words(model: Mixture) -> Iterator[str]:
     """What was fitted, and how the fit went."""
     state = "converged" if model.converged_ else "DID NOT CONVERGE"
     if model.algorithm == "sem" and not model.converged_:
@@ -360,7 +359,7 @@ def check_in_words(result: Result) -> tuple[str, str]:
         return "There are too few units to judge whether the model fits.", ""
     table = fit_check(result).dropna()
     inside = table["data"]["median"].between(table["model"]["low"], table["model"]["high"]).mean()
-    centre, spread = surprises.median(), median_abs_deviation(surprises, scale="normal")
+    centre, spread = surprises.median(), robust_spread(surprises)
     if inside < 0.9 or centre > 2:
         verdict = "The model fits poorly: real units differ from those that it simulates, so take its probabilities as rough."
     elif spread > 1.5 or abs(centre) > 1:
@@ -391,14 +390,14 @@ def _units_in_words(result: Result) -> list[str]:
     names = _some([short(unit) for unit in odd.index[:3]], len(odd))
     unusual = f"{counted(len(odd), 'unit')} {'suits' if len(odd) == 1 else 'suit'} no cluster: {names}."
     return [
-        *[words] * (result.model.n_components_ > 1),
+        *[words] * (result.mixture.n_components_ > 1),
         unusual if len(odd) else "No unit is far more unusual than the rest.",
     ]
 
 
 def doubts_in_words(result: Result) -> list[str]:
     """How sure the clusters are, whether the model fits, and what is odd in the data."""
-    model, lines = result.model, [choice_in_words(result.model)[0]]
+    model, lines = result.mixture, [choice_in_words(result.mixture)[0]]
     if not model.converged_ and model.algorithm != "sem":
         lines.append("The fit did not converge, so the clusters may still move.")
     if model.agreement_ < 0.7:
@@ -419,8 +418,8 @@ def method_in_words(result: Result) -> list[str]:
         _meaning(result),
         *result.notes,
         basis(result),
-        choice_in_words(result.model)[1],
-        *fit_in_words(result.model),
+        choice_in_words(result.mixture)[1],
+        *fit_in_words(result.mixture),
     ]
     return list(filter(None, lines))
 
