@@ -34,8 +34,12 @@ class Pool:
     below: np.ndarray
 
     @classmethod
-    def of(cls, readings: np.ndarray) -> Pool:
-        """Pool the readings that are not missing."""
+    def of(cls, readings: np.ndarray, weights: np.ndarray | None = None) -> Pool:
+        """Pool the readings that are not missing, by their weights if they have any."""
+        if weights is not None:
+            kept = (weights > 0) & ~np.isnan(readings)
+            values, places = np.unique(readings[kept], return_inverse=True)
+            return cls(values, np.r_[0, np.bincount(places, weights[kept]).cumsum()])
         ordered = np.sort(readings)
         ordered = ordered[: np.searchsorted(ordered, np.nan)]
         is_new = np.ones(ordered.size + 1, dtype=bool)

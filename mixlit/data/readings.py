@@ -260,14 +260,6 @@ class Readings:
         weights = None if self.weights is None else self.weights[chosen]
         return sum_by(self.codes[chosen], weights, len(self.units))
 
-    def pool_of(self, column: np.ndarray) -> Pool:
-        """Pool a value for each reading of this batch, by the readings' weights."""
-        if self.weights is None:
-            return Pool.of(column)
-        kept = (self.weights > 0) & ~np.isnan(column)
-        values, places = np.unique(column[kept], return_inverse=True)
-        return Pool(values, np.r_[0, np.bincount(places, self.weights[kept]).cumsum()])
-
     def spreads(self) -> np.ndarray:
         """In this batch, each unit's number of readings, their mean and their sum of squares about it; shape (n_variables, 3, n_units)."""
         found = np.zeros((len(self.columns), 3, len(self.units)))
@@ -284,7 +276,7 @@ class Readings:
         return found
 
     def _margins(self, choose: _Chooser) -> tuple[Mapping[str, Pool], tuple[Partition, ...]]:
-        pools = {name: self.pool_of(column) for name, column in self.columns.items()}
+        pools = {name: Pool.of(column, self.weights) for name, column in self.columns.items()}
         return pools, choose(pools, self.spreads())
 
     def partitions(self, depth: int | str, edges: Edges, missing: str, joint: bool) -> tuple[Partition, ...]:
@@ -456,7 +448,7 @@ _Lumped = tuple[np.ndarray, dict[str, Lumps]]
 
 
 def _lump(within: Mapping[str, Lumps | None], batch: Readings) -> _Lumped:
-    lumps = {name: Lumps.of(batch.pool_of(batch.columns[name]), own) for name, own in within.items()}
+    lumps = {name: Lumps.of(Pool.of(batch.columns[name], batch.weights), own) for name, own in within.items()}
     return batch.spreads(), lumps
 
 

@@ -94,7 +94,7 @@ class Refitter:
 def _recut(axis: Intervals, readings: Readings, power: float, depth: int) -> Intervals:
     if isinstance(axis, Blend) or np.isnan(column := readings.columns[axis.name]).all():
         return axis
-    whole = readings.pool_of(column)
+    whole = Pool.of(column, readings.weights)
     ranks = np.linspace(0, 1, 4097) ** power * whole.below[-1]
     pool = Pool.of(whole.values[whole.place(ranks).clip(max=len(whole.values) - 1)])
     return replace(

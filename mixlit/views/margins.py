@@ -216,7 +216,7 @@ def _lumps(labels: np.ndarray, n_clusters: int, names: list[str], batch: Reading
     owners = labels[batch.codes]
     shown = replace(batch, columns={name: batch.columns[name] for name in names})
     groups = (shown.rows(np.flatnonzero(owners == k)) for k in range(n_clusters))
-    return [Lumps.of(group.pool_of(column)) for group in groups for column in group.columns.values()]
+    return [Lumps.of(Pool.of(column, group.weights)) for group in groups for column in group.columns.values()]
 
 
 def _join_lumps(first: list[Lumps], second: list[Lumps]) -> list[Lumps]:
