@@ -15,15 +15,18 @@ from scipy import optimize, special, stats
 
 import mixlit
 from mixlit.api.command import main
+from mixlit.api.relating import relations_of
 from mixlit.insights.covariates import (
     Memberships,
     fit_shares,
     group_effects,
     holm,
     membership_variance,
+    p_value_of,
     score_test,
     wilson,
 )
+from mixlit.views.relations import relations_in_words
 from mixlit.views.style import to_png
 
 N = 60
@@ -370,3 +373,28 @@ class Multinomial(mixlit.Family):
 def test_a_family_of_ones_own(expected):
     found = mixlit.cluster(table_of(NAMES), 3, family=Multinomial()).relate(FACTS)
     pd.testing.assert_frame_equal(found, expected, atol=1e-4)
+
+
+def test_a_list_of_words_holds_values_and_a_name_picks_from_the_metadata(expected):
+    unnamed = mixlit.cluster(COUNTS, 3).relate(FACTS["site"].tolist())
+    assert unnamed["p_value"].item() == pytest.approx(expected.loc["site", "p_value"], rel=1e-3)
+    result = mixlit.cluster(table_of(NAMES).join(FACTS), 3, drop=["site", "age"])
+    assert list(result.relate("age").index) == ["age"]
+    pd.testing.assert_frame_equal(result.relate(["site", "age"]), expected)
+
+
+def test_no_group_is_singled_out_if_none_differs_clearly(result):
+    pairs = pd.Series([f"p{i // 2}" for i in range(N)], NAMES, name="subject")
+    relations = relations_of(result, pairs, 0.999, {})
+    assert relations.table["low"].item() < 0 < relations.table["high"].item()
+    assert relations_in_words(result, relations) == [
+        "The clusters are related to subject (p < 0.0001). No single group differs clearly from the others."
+    ]
+
+
+def test_a_tiny_group_gets_the_p_value_of_its_shuffles():
+    """Both of two units fall in a cluster of 15 among 100, by a chance that can be counted."""
+    posteriors, codes = np.eye(2)[(np.arange(100) < 15).astype(int)].T, (np.arange(100) < 2).astype(int)
+    exact = 15 * 14 / (100 * 99)
+    assert score_test(posteriors, codes)[1] < exact / 5
+    assert p_value_of(posteriors, codes) == pytest.approx(exact, abs=0.01)

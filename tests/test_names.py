@@ -10,6 +10,7 @@ import pytest
 import mixlit
 from mixlit.api.command import main
 from mixlit.views.colours import ordered_colours
+from mixlit.views.summary import category_name
 
 
 def fit(laws, **options):
@@ -97,3 +98,37 @@ def test_the_command_takes_names_colours_and_a_title(tmp_path, monkeypatch, caps
     assert "<h1>Woods</h1>" in Path("out/report.html").read_text(encoding="utf-8")
     assert mixlit.load("out/model.npz").colors[1] == "#008080"
     assert main([*start, "--names", "dry"]) == 1 and "give 2 names" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("labels", "full", "brief"),
+    [
+        (("g__Lactobacillus", "s__Lactobacillus iners"), "unclassified Lactobacillus", None),
+        (("s__Lactobacillus iners", "g__Lactobacillus"), "Lactobacillus iners", "L. iners"),
+        (("k__Bacteria;g__Prevotella;s__copri",), "Prevotella copri", "P. copri"),
+        (("k__Bacteria|g__Prevotella|s__Prevotella_copri",), "Prevotella_copri", "P. copri"),
+        (("f__Lachnospiraceae; g__", "f__Lachnospiraceae; g__Dorea"), "unclassified Lachnospiraceae", None),
+        (("f__Lachnospiraceae;g__uncultured",), "Lachnospiraceae uncultured", None),
+        (("f__Lachnospiraceae;g__Dorea;s__", "f__Rikenellaceae;g__;s__"), "Dorea", None),
+        (("food;plants;fruit", "food;plants;fruit;apple"), "fruit", None),
+        (("New york", "g__Dorea"), "New york", None),
+    ],
+)
+def test_a_taxon_is_not_named_as_more_than_it_holds(labels, full, brief):
+    assert category_name(labels, 0) == full
+    assert category_name(labels, 0, brief=True) == (brief or full)
+
+
+def test_a_trifling_excess_is_not_cited_beside_a_great_one():
+    shares = np.repeat([[0.9, 0.0996, 0.0004], [0.1, 0.8997, 0.0003]], 10, axis=0)
+    counts = np.random.default_rng(0).multinomial(10**6, shares)
+    result = mixlit.cluster(pd.DataFrame(counts, columns=["oak", "ash", "yew"]), 2)
+    assert "oak" in repr(result) and "yew" not in repr(result)
+
+
+def test_a_run_of_bins_is_named_by_its_ends():
+    counts = np.random.default_rng(0).multinomial(
+        500, np.repeat([[4, 3, 2, 1], [1, 2, 3, 4]], 10, axis=0) / 10
+    )
+    cuts = mixlit.cluster(pd.DataFrame(counts, columns=["0-9", "10-19", "20-29", "30+"]), 2).differences()
+    assert set(cuts["within"]) == {"all", "0-19", "20+"}

@@ -17,7 +17,7 @@ from scipy.spatial.distance import pdist, squareform
 import mixlit
 from mixlit.insights.ordination import ordination
 from mixlit.views import report
-from mixlit.views.maps import map_strip, samples_strip, splits_strip, sweep_labels
+from mixlit.views.maps import _free_place, map_strip, samples_strip, splits_strip, sweep_labels
 
 NAMES = ["<script>", "=1+1", r"$\x$", '"><img src=x>', "{{ 7 * 7 }}"]
 
@@ -191,3 +191,17 @@ def test_a_map_of_many_units_keeps_a_small_cluster(taxa):
         0,
         5,
     ] and "of the 8,005" in strip.caption
+
+
+def test_the_labels_of_a_map_do_not_cover_each_other():
+    taken, corner = [], np.array([0.95, 0.55])
+    for _ in range(8):
+        taken.append(_free_place(corner, taken, np.array([1, 0.6])))
+    assert (taken[0] == corner).all() and (np.abs(taken) <= [1, 0.6]).all()
+    assert pdist(taken, "chebyshev").min() > 0.1
+
+
+def test_a_table_too_wide_for_the_page_says_so():
+    counts = np.random.default_rng(0).multinomial(300, np.repeat(0.05 + 0.5 * np.eye(10), 2, axis=0))
+    table = pd.DataFrame(counts, columns=list("abcdefghij"))
+    assert "Scroll sideways to see all 10 clusters." in read(mixlit.cluster(table, 10, n_init=1)).text

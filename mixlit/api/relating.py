@@ -10,8 +10,9 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
-from ..data.entries import Log
+from ..data.entries import Log, as_tuple
 from ..insights.covariates import N_REFITS, Memberships, Relations, relate
 from ..io.covariates import read_covariates
 from ..io.layout import Layout, Learnt
@@ -42,6 +43,20 @@ def first_step(result: Clustering) -> Memberships:
     return Memberships.of(result.mixture, result.histograms, 0 if result._applied else N_REFITS, weights)
 
 
+def _facts(result: Clustering, covariates: object) -> object:
+    """The covariates; text may name columns of the metadata, and a list with an entry for each unit holds values."""
+    if covariates is None:
+        return result.metadata
+    if not isinstance(covariates, str | list | tuple):
+        return covariates
+    names, known = as_tuple(covariates), [] if result.metadata is None else list(result.metadata)
+    if result.metadata is not None and all(isinstance(name, str) and name in known for name in names):
+        return result.metadata[list(names)]
+    if not isinstance(covariates, str) and len(names) == len(result.labels) and np.ndim(names) == 1:
+        return pd.Series(names)
+    return covariates
+
+
 def relations_of(result: Clustering, covariates: object, level: float, options: Mapping) -> Relations:
     """The relations of a result's clusters to covariates, which are read with these options."""
     if unknown := sorted(options.keys() - set(_OPTIONS)):
@@ -61,7 +76,7 @@ def relations_of(result: Clustering, covariates: object, level: float, options: 
     own, learnt, log, empty = result.layout, result.layout.learnt or Learnt(), Log(), result.histograms.empty
     inherited = {"na_values": own.na_values, "decimal": learnt.decimal, "dayfirst": learnt.dayfirst}
     layout = Layout().changed({**inherited, **options})
-    facts = result.metadata if covariates is None else covariates
+    facts = _facts(result, covariates)
     found = read_covariates(facts, result.labels.index, ~empty, layout, log)
     if empty.any():
         log.notes.append(f"Left out {empty.sum():,} of {len(empty):,} units that have no readings.")

@@ -5,6 +5,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -103,6 +104,9 @@ def cell_names(partition: Intervals | Categories) -> tuple[str, ...] | None:
     return None if numbered and np.any(np.diff(partition.edges) != 1) else partition.headers
 
 
+_RANGE = r"([\d.,]+)(\s*(?:-|–|to)\s*[\d.,]+|\+)"
+
+
 def describe(partition: Partition, cells: np.ndarray) -> str:
     """A name for the cells under one edge, in the data's units."""
     if len(cells) == partition.n_cells:
@@ -114,6 +118,8 @@ def describe(partition: Partition, cells: np.ndarray) -> str:
     low, high = cells.min(), cells.max()
     if isinstance(partition, Categories) or cell_names(partition):
         first, last = partition.labels[low], partition.labels[high]
+        if low < high and (start := re.fullmatch(_RANGE, first)) and (end := re.fullmatch(_RANGE, last)):
+            return start[1] + end[2]  # from 35-39 to 45-49 is 35-49
         return first if low == high else f"{first} to {last}"
     if low == len(partition.edges) - 1:
         return "missing"

@@ -18,8 +18,9 @@ from .resampling import Refitter
 from ..io.covariates import Covariate
 
 # %% auto #0
-__all__ = ['N_REFITS', 'MOST_REFITTED', 'membership_variance', 'wilson', 'fit_shares', 'Memberships', 'group_effects',
-           'permutation_moments', 'score_test', 'p_value_of', 'holm', 'Relations', 'relate']
+__all__ = ['N_REFITS', 'MOST_REFITTED', 'N_SHUFFLES', 'MOST_SHUFFLED', 'membership_variance', 'wilson', 'fit_shares',
+           'Memberships', 'group_effects', 'permutation_moments', 'score_test', 'shuffled_tail', 'p_value_of', 'holm',
+           'Relations', 'relate']
 
 # %% ../../nbs/methods/09_covariates.ipynb #93ebcc84
 def membership_variance(densities: np.ndarray) -> np.ndarray:
@@ -170,14 +171,19 @@ def permutation_moments(first: np.ndarray, second: np.ndarray) -> tuple[float, f
     return float(ranks.prod() / (n - 1)), float(variance / ((n + 1) * (n - 1) * (n - 2)))
 
 
+def _basis(posteriors: np.ndarray) -> np.ndarray:
+    """Orthonormal rows that span the centred posteriors."""
+    centred = posteriors - posteriors.mean(axis=1, keepdims=True)
+    spread, axes = np.linalg.eigh(centred @ centred.T)
+    varies = spread > 1e-9 * posteriors.shape[1]
+    return (axes[:, varies] / np.sqrt(spread[varies])).T @ centred
+
+
 def score_test(
     posteriors: np.ndarray, codes: np.ndarray, ranks: np.ndarray | None = None
 ) -> tuple[float, float]:
     """Q and its p-value, for posteriors (clusters, units) against groups or, if they are given, against ranks."""
-    centred = posteriors - posteriors.mean(axis=1, keepdims=True)
-    spread, axes = np.linalg.eigh(centred @ centred.T)
-    varies = spread > 1e-9 * len(codes)
-    basis = (axes[:, varies] / np.sqrt(spread[varies])).T @ centred
+    basis = _basis(posteriors)
     if ranks is None:
         sizes = np.bincount(codes)
         trace = sum((np.bincount(codes, row) ** 2 / sizes).sum() for row in basis)
@@ -190,9 +196,25 @@ def score_test(
     return float((len(codes) - 1) * trace), float(p_value)
 
 
+N_SHUFFLES, MOST_SHUFFLED = 1000, 2000
+
+
+def shuffled_tail(posteriors: np.ndarray, codes: np.ndarray) -> float:
+    """The share of random orders of the units in which Q is at least what it is."""
+    basis, sizes = _basis(posteriors), np.bincount(codes)
+    orders = np.tile(np.argsort(codes, kind="stable"), (N_SHUFFLES + 1, 1))
+    orders[1:] = np.random.default_rng(0).permuted(orders[1:], axis=1)
+    sums = np.array([np.add.reduceat(row[orders], sizes.cumsum() - sizes, axis=1) for row in basis])
+    traces = (sums**2 / sizes).sum(axis=(0, 2))
+    return float(np.mean(traces[1:] >= traces[0] * (1 - 1e-9)))
+
+
 def p_value_of(posteriors: np.ndarray, codes: np.ndarray, ranks: np.ndarray | None = None) -> float:
     """The p-value of a covariate: that of its groups or, if it has ranks, the smaller of the two, corrected."""
     p_value = score_test(posteriors, codes)[1]
+    expected = np.bincount(codes).min() * posteriors.mean(axis=1).min()
+    if p_value < 0.1 and expected < 1 and len(codes) <= MOST_SHUFFLED:
+        p_value = max(p_value, shuffled_tail(posteriors, codes))
     if ranks is None:
         return p_value
     p_value = min(p_value, score_test(posteriors, codes, ranks)[1])

@@ -137,7 +137,7 @@ def match_units(facts: pd.DataFrame, units: pd.Index, layout: Layout, log: Log) 
         raise ValueError(
             f"{f'only {found:,}' if found > 0 else 'none'} of the {len(units):,} units can be found among the covariates: "
             f"the units are {listed(units, 3)}, and the covariates have {seen}. "
-            "Put the units' names in the index or the first column"
+            "Put the units' names, spelt alike, in the index or the first column"
             + f", with a level or column for each of {listed(units.names)}"
             * (units.nlevels > 1)
         )

@@ -19,7 +19,7 @@ from ..processes.tree import Tree
 from .charts import Chart, Dots, Lines, Mark, Scale, Shaded, Shapes, Strip, boxes
 from .colours import PALETTE
 from .margins import Margin, Result, fit_check, margins, most_telling
-from .summary import last_name, numbers, short
+from .summary import category_name, numbers, short
 
 # %% auto #0
 __all__ = ['MOST_CELLS', 'MOST_CATEGORIES', 'question', 'check_strip', 'transition_table', 'selection_strip']
@@ -72,7 +72,9 @@ def _cluster_check(margin: Margin, rows: pd.DataFrame, colour: str, title: str) 
         Dots(places, data[:, 1], "#000000", 2.5),
     ]
     if isinstance(cells, Categories):  # Names are read along a line, so the panel lies on its side.
-        names = {float(place): last_name(cells.labels[j], 16) for place, j in enumerate(shown)}
+        names = {
+            float(place): category_name(cells.labels, j, 20, brief=True) for place, j in enumerate(shown)
+        }
         turned = [mark._replace(x=mark.y, y=mark.x) for mark in marks]
         return Chart(share, Scale(len(shown) - 0.5, -0.5, ticks=names), turned, title)
     ticks = np.unique(np.linspace(0, len(places) - cells.missing, 5)[1:-1].round().astype(int))

@@ -16,7 +16,7 @@ from ..insights.ordination import ordination
 from .charts import Chart, Dots, Label, Mark, Scale, Shapes, Strip, band, boxes
 from .colours import PALE
 from .margins import Result, margins
-from .summary import last_name, percent, short
+from .summary import category_name, percent, short
 
 # %% auto #0
 __all__ = ['MOST_FITS', 'map_strip', 'samples_strip', 'sweep_labels', 'splits_strip']
@@ -34,6 +34,14 @@ def _members(result: Result, most: int, least: int) -> tuple[list[np.ndarray], s
     return groups, f" A random {drawn:,} of the {n:,} units are drawn." * (drawn < n)
 
 # %% ../../nbs/src/maps.ipynb #cf3b755c
+def _free_place(wanted: np.ndarray, taken: list[np.ndarray], reach: np.ndarray) -> np.ndarray:
+    """The nearest place for a label that covers no earlier one, on a map that extends `reach` from zero."""
+    size, steps = reach[0] * np.array([0.13, 0.11]), np.mgrid[-6:7, -6:7].reshape(2, -1).T / 2
+    places = wanted + size * steps[np.argsort((steps**2).sum(axis=1), kind="stable")]
+    covers = (np.abs(places[:, None] - np.reshape(taken, (-1, 2))) < 0.99 * size).all(axis=2).any(axis=1)
+    return places[np.argmax(~covers & (np.abs(places) <= reach).all(axis=1))]
+
+
 def map_strip(result: Result) -> Strip:
     """A dot for each unit, at its first two principal coordinates."""
     (groups, thinned), (points, shares) = _members(result, 2000, 20), ordination(result.histograms)
@@ -59,11 +67,13 @@ def map_strip(result: Result) -> Strip:
         )
         for k, own in enumerate(groups)
     ]
+    taken: list[np.ndarray] = []
     for k, own in enumerate(groups):
         if len(own) and len(groups) > 1:  # At its most central dot, or just above it in a small cluster.
             central = np.abs(points[own] - np.median(points[own], axis=0)).sum(axis=1).argmin()
-            across, up = points[own[central]] + [0, reach[1] / 12 * (len(own) < 30)]
-            marks.append(Label(across, up, str(k), colours[k]))
+            wanted = points[own[central]] + [0, reach[1] / 12 * (len(own) < 30)]
+            taken.append(_free_place(wanted - centre, taken, reach))
+            marks.append(Label(*(centre + taken[-1]), str(k), colours[k]))
     caption = (
         "Each dot is a unit, and units with like distributions lie close together. The map keeps"
         f" {percent(shares.sum())} of the variation between units"
@@ -86,7 +96,7 @@ def samples_strip(result: Result) -> Strip:
     common = np.argsort(-pooled, kind="stable")[: len(PALE)]
     chosen = list(dict.fromkeys([*common[:3], *(j for own in leading for j in own), *common]))[: len(PALE)]
     chosen.sort(key=lambda j: -pooled[j])
-    names = [last_name(margin.cells.labels[j], 26) for j in chosen]
+    names = [category_name(margin.cells.labels, j, 28) for j in chosen]
     names = [
         f"{name} ({j + 1})" if [*names, "all others"].count(name) > 1 else name
         for j, name in zip(chosen, names, strict=True)

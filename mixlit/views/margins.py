@@ -185,9 +185,14 @@ class Margin:
         return np.nan_to_num(np.sqrt(self.shares) - np.sqrt(self.pool(self.shares)))
 
     def leading(self, n: int) -> list[list[int]]:
-        """The `n` categories that each group has in greatest excess or, if it is alone, has most of."""
+        """The `n` categories that each group has in greatest excess or, if it is alone, has most of.
+
+        An excess under a tenth of the group's greatest is left out: beside that one it would only distract.
+        """
         assert isinstance(self.cells, Categories)
-        scores = np.nan_to_num(self.shares) if np.count_nonzero(self.weights) == 1 else self.contrasts
+        alone = np.count_nonzero(self.weights) == 1
+        scores = np.nan_to_num(self.shares) if alone else self.contrasts
+        scores = np.where(alone | (scores >= scores.max(axis=1, keepdims=True) / 10), scores, 0)
         return [[j for j in np.lexsort((self.cells.order, -score))[:n] if score[j] > 0] for score in scores]
 
 # %% ../../nbs/src/margins.ipynb #ced95397

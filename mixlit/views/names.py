@@ -18,7 +18,7 @@ from ..data.entries import listed
 from ..insights.clusters import divided, superiority
 from .colours import cluster_colours, ordered_colours
 from .margins import Margin
-from .summary import last_name, short
+from .summary import category_name, short
 
 # %% auto #0
 __all__ = ['SMALL_EFFECT', 'Replacements', 'default_names', 'default_colours', 'with_names', 'with_colours']
@@ -96,7 +96,7 @@ def _marks(margin: Margin) -> list[list[tuple[float, str]]]:
     if not margin.ordered:
         labels = margin.cells.labels
         return [
-            [(excess[j], f"more {last_name(labels[j], 24)}") for j in own]
+            [(excess[j], f"more {category_name(labels, j, 28, brief=True)}") for j in own]
             for excess, own in zip(margin.contrasts, margin.leading(3), strict=True)
         ]
     shares, name, widths = _present(margin), _variable(margin), _traits(margin)[1][0]

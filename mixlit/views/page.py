@@ -36,7 +36,9 @@ figure { margin: .8rem 0; font-size: 13px; line-height: 1.2; color: #333; }
 .under { text-align: center; }
 .legend { display: flex; flex-wrap: wrap; gap: .25rem 1rem; margin: .5rem 0; font-size: 13px; }
 .shaded td { text-align: center; vertical-align: middle; border: 1px solid white; } .shaded thead th { text-align: center; font-weight: 400; }
-.shaded tr > :first-child { text-align: left; font-weight: 400; min-width: 7rem; border: 0; }
+.shaded tr > :first-child { text-align: left; font-weight: 400; min-width: 7rem; border: 0;
+  position: sticky; left: 0; background: white; }
+.hint { font-size: 13px; color: #666; margin: 0; }
 @media (max-width: 30rem) {
   .legend { font-size: 12px; gap: .2rem .6rem; } .plot { max-height: var(--phone); } .crowded:nth-of-type(even) { display: none; }
 }
@@ -141,7 +143,8 @@ def _table(table: Shaded, heads: Sequence[Markup]) -> Markup:
     whole = Markup(
         '<div class="wide" tabindex="0"><table class="shaded"><thead><tr>{}</tr></thead><tbody>{}</tbody></table></div>'
     )
-    return whole.format(head, Markup().join(rows))
+    hint = Markup('<p class="hint">Scroll sideways to see all {} clusters.</p>').format(len(heads))
+    return hint * (len(heads) > 9) + whole.format(head, Markup().join(rows))
 
 
 def strip_html(strip: Strip, heads: Sequence[Markup]) -> Markup:

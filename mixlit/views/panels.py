@@ -15,7 +15,7 @@ import pandas as pd
 from ..data.partitions import Categories
 from .charts import Chart, Label, Lines, Mark, Scale, Shaded, band, boxes
 from .margins import Margin
-from .summary import last_name, numbers, percent, short
+from .summary import category_name, numbers, percent, short
 
 # %% auto #0
 __all__ = ['BAND', 'MONTHS', 'Key', 'set_apart', 'shares_chart', 'densities', 'density_chart', 'heavy_tailed', 'exceedance_chart',
@@ -206,7 +206,7 @@ def heatmap(margin: Margin, keys: Sequence[Key]) -> Shaded:
     shares = margin.shares[[key.group for key in keys]][:, chosen].T
     shown = f"the {len(chosen)} most telling of {len(labels):,}" * (len(chosen) < len(labels))
     return Shaded.by_row(
-        pd.DataFrame(shares, [last_name(labels[j]) for j in chosen], [key.name for key in keys]), shown
+        pd.DataFrame(shares, [category_name(labels, j) for j in chosen], [key.name for key in keys]), shown
     )
 
 # %% ../../nbs/src/panels.ipynb #e7ea18ba

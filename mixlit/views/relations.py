@@ -5,6 +5,8 @@
 
 from __future__ import annotations
 
+from textwrap import fill
+
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
@@ -43,12 +45,15 @@ def relations_in_words(result: Result, relations: Relations) -> list[str]:
     for name, row in related.head(MOST_COVARIATES).iterrows():
         cell = relations.detail.loc[(name, row["group"], row["cluster"])]
         share, rest = round(100 * cell["share"]), round(100 * cell["rest"])
+        opening = f"The clusters are related to {short(name, 60)} ({_adjusted(table, name)})."
         sentences.append(
-            f"The clusters are related to {short(name, 60)} ({_adjusted(table, name)}). Cluster {row['cluster']}"
+            f"{opening} Cluster {row['cluster']}"
             f" ({result.names[row['cluster']]}) holds an estimated {share}% of the units whose"
             f" {short(name, 60)} is {short(row['group'], 60)}, against {rest}% of the others: a difference of"
             f" {share - rest} points ({100 * relations.level:g}% interval {_points(row['low'], row['high'])})."
         )
+        if row["low"] <= 0 <= row["high"]:  # as with many small groups
+            sentences[-1] = f"{opening} No single group differs clearly from the others."
     for names, start in (
         (related.index[MOST_COVARIATES:], "They are also related to"),
         (table.index.difference(related.index, sort=False), "There is no clear evidence of a relation to"),
@@ -71,7 +76,11 @@ def plot_relations(result: Result, relations: Relations, figure: Figure | None =
         panels[name] = own[kept]
     clusters = sorted({cluster for own in panels.values() for cluster in own.index.unique("cluster")})
     heights = [
-        sum(max(0.36, 0.09 * (len(rows) + 1.5)) for _, rows in own.groupby("group"))
+        own.index.unique("group").size
+        * max(
+            0.36 + 0.16 * (max(map(len, own.index.unique("group"))) > 22),
+            0.09 * (own.index.unique("cluster").size + 1.5),
+        )
         for own in panels.values()
     ]
     figure = sized(figure, sum(heights) + 0.55 * len(panels) + 0.2 * len(clusters) + 0.4, 4.4)
@@ -88,7 +97,8 @@ def plot_relations(result: Result, relations: Relations, figure: Figure | None =
         for edge in range(1, len(sizes)):
             ax.axhline(edge, color="0.88", linewidth=0.7)
         ax.set_yticks(
-            np.arange(len(sizes)) + 0.5, [f"{short(group, 24)}\nn = {n:,}" for group, n in sizes.items()]
+            np.arange(len(sizes)) + 0.5,
+            [f"{fill(short(group, 40), 22)}\nn = {n:,}" for group, n in sizes.items()],
         )
         ax.tick_params(axis="y", length=0, pad=6)
         ax.set(xlim=(0, 1), ylim=(len(sizes), 0))
@@ -110,7 +120,8 @@ def relations_section(result: Result, relations: Relations) -> Section:
     table = relations.table.sort_values("p_value", kind="stable")
     sentences = relations_in_words(result, relations)
     caveat = (
-        "Each covariate is taken alone, so a relation need not be a cause. The figures allow for uncertain memberships"
+        "A p-value is the chance of so strong a pattern if there were no relation at all."
+        " Each covariate is taken alone, so a relation need not be a cause. The figures allow for uncertain memberships"
         " and for the number of covariates, but they assume independent units:"
         " repeated samples of one subject, or days in a row, make them look surer than they are."
     )
@@ -119,7 +130,8 @@ def relations_section(result: Result, relations: Relations) -> Section:
         "adjusted p": [_p(value).removeprefix("p ").removeprefix("= ") for value in table["p_adjusted"]],
         "clearest group": [short(group, 60) for group in table["group"]],
         "cluster": table["cluster"],
-        "difference, in points": [_points(row.low, row.high) for row in table.itertuples()],
+        "difference, in points": [round(100 * effect) for effect in table["effect"]],
+        f"{100 * relations.level:g}% interval": [_points(row.low, row.high) for row in table.itertuples()],
     }
     return Section(
         "Covariates",
@@ -128,4 +140,5 @@ def relations_section(result: Result, relations: Relations) -> Section:
         f"The share of each cluster in each group of units, with intervals. {sentences[0]}",
         pd.DataFrame(printed),
         folded=True,
+        finding=sentences[0],
     )

@@ -60,6 +60,7 @@ class Section:
 
     The figure is a list of strips, which bring their captions, or one of Matplotlib's, which `alt` describes. With
     `keyed`, the clusters' legend comes before it. The table's entries are shown as they are, without its index.
+    A `finding` is repeated at the top of the page.
     """
 
     title: str
@@ -69,6 +70,7 @@ class Section:
     table: pd.DataFrame | None = None
     folded: bool = False
     keyed: bool = False
+    finding: str = ""
 
     @property
     def paragraphs(self) -> list[str]:
@@ -199,6 +201,7 @@ footer { margin: 2.5rem 0 1rem; color: #666; }
 {% for name, words in portraits %}
 <p class="portrait" style="border-color: {{ colours[loop.index0] }}"><strong>{{ name }}</strong> {{ words }}</p>
 {% endfor %}
+{% for section in sections if section.finding %}<p>{{ section.finding }}</p>{% endfor %}
 <p><strong>How sure is this?</strong></p>
 <ul>{% for line in doubts %}<li>{{ line }}</li>{% endfor %}</ul>
 </header>
@@ -231,7 +234,17 @@ footer { margin: 2.5rem 0 1rem; color: #666; }
 </body>
 </html>
 """
-_WORDS = ("cluster", "runner-up", "unit", "note", "typical units", "has more of", "largest shares")
+_WORDS = (
+    "covariate",
+    "clearest group",
+    "cluster",
+    "runner-up",
+    "unit",
+    "note",
+    "typical units",
+    "has more of",
+    "largest shares",
+)
 
 # %% ../../nbs/src/report.ipynb #91149528
 MOST_UNITS, FIRST_UNITS = 200_000, 500

@@ -45,6 +45,7 @@ def variable_strip(margin: Margin, keys: Sequence[Key], style: str, alone: bool)
     if style == "heatmap" or not margin.ordered:
         table = heatmap(margin, keys)
         caption = "The share of each cluster's readings in the most telling categories."
+        caption += " The darkest in each row is its largest." * (len(keys) > 1)
         return Strip(caption, 0.6 + 0.21 * len(table.shares), table=table)
     tail = style == "exceedance" or (style == "auto" and len(keys) <= 9 and heavy_tailed(margin))
     apart, stacked = set_apart(margin), len(keys) > 5

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Hashable, Iterable, Iterator
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -23,7 +24,7 @@ from ..insights.units import SURE, borderline, outliers, robust_spread
 from .margins import Margin, Result, cluster_sizes, fit_check, margins, most_telling
 
 # %% auto #0
-__all__ = ['LEVELS', 'TEMPLATES', 'numbers', 'percent', 'short', 'last_name', 'joined', 'counted', 'cluster_table',
+__all__ = ['LEVELS', 'TEMPLATES', 'numbers', 'percent', 'short', 'category_name', 'joined', 'counted', 'cluster_table',
            'printed_table', 'portraits', 'cluster_legend', 'headline', 'choice_in_words', 'fit_in_words', 'basis',
            'check_in_words', 'doubts_in_words', 'method_in_words', 'summary_text', 'summary_html']
 
@@ -57,11 +58,40 @@ def short(name: Hashable, width: int = 32) -> str:
     return text if len(text) <= width else f"{text[: width // 3]}…{text[width // 3 + 1 - width :]}"
 
 
-def last_name(label: str, width: int = 32) -> str:
-    """The last rank of a lineage that has a name, without a prefix such as g__. Any other label is kept."""
-    ranks = [re.sub(r"^\w__", "", rank.strip()) for rank in re.split("[;|]", label)]
-    is_lineage = "__" in label or len(ranks) > 2
-    return short(next((rank for rank in ranks[::-1] if rank.strip("_") and is_lineage), label), width)
+_RANKS = "dkpcofgst"
+
+
+def _lineage(label: str) -> list[tuple[int, str]]:
+    """The ranks of a lineage that have a name, each with its depth if a prefix such as g__ gives it, or else -1."""
+    ranks = [rank.strip() for rank in re.split("[;|]", label)]
+    if "__" not in label and len(ranks) <= 2:
+        return []
+    found = [(_RANKS.find(rank[0]), rank[3:]) if re.match(r"\w__", rank) else (-1, rank) for rank in ranks]
+    return [(depth, name) for depth, name in found if name.strip("_")]
+
+
+@lru_cache(maxsize=8)
+def _deepest(labels: tuple[str, ...]) -> int:
+    return max((depth for label in labels if "__" in label for depth, _ in _lineage(label)), default=-1)
+
+
+def category_name(labels: tuple[str, ...], j: int, width: int = 32, brief: bool = False) -> str:
+    """The last named rank of a lineage; any other label is kept. A genus becomes its initial if `brief` or too long.
+
+    A taxon above the table's deepest rank holds only what could be placed no further, and is called unclassified.
+    """
+    if not (ranks := _lineage(labels[j])):
+        return short(labels[j], width)
+    depth, name = ranks[-1]
+    if depth >= 0 and name[0].islower() and ranks[1:]:  # "copri" or "uncultured" means nothing alone
+        name = f"{ranks[-2][1]} {name}"
+    if 0 <= depth < min(_deepest(labels), _RANKS.index("s")) and not re.search(
+        "(?i)unclassified|unknown", name
+    ):
+        name = f"{'uncl.' if len(name) + 13 > width else 'unclassified'} {name}"
+    elif depth == _RANKS.index("s") and (brief or len(name) > width):
+        name = re.sub(r"^([A-Z])[a-z]+[ _](?=[a-z]{4,}$)", r"\1. ", name)
+    return short(name, width)
 
 
 def joined(words: Iterable[object], last: str = "and") -> str:
@@ -109,7 +139,8 @@ def _category_column(margin: Margin) -> pd.DataFrame:
     return pd.DataFrame(
         {
             title: [
-                ", ".join(f"{last_name(labels[j], 28)} {percent(row[j])}" for j in own) for own, row in rows
+                ", ".join(f"{category_name(labels, j, 28)} {percent(row[j])}" for j in own)
+                for own, row in rows
             ]
         }
     )
@@ -166,7 +197,7 @@ def _categories_in_words(margin: Margin) -> list[str]:
     more, sentences = title == "has more of", []
     for own, row in zip(best, margin.shares, strict=True):
         parts = [
-            f"{last_name(labels[j], 40)} ({percent(row[j])}{f', against {percent(overall[j])} overall' * more})"
+            f"{category_name(labels, j, 40)} ({percent(row[j])}{f', against {percent(overall[j])} overall' * more})"
             for j in own
         ]
         opening = "It has above-average shares of" if more else "Its largest shares are of"
