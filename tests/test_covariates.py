@@ -398,3 +398,8 @@ def test_a_tiny_group_gets_the_p_value_of_its_shuffles():
     exact = 15 * 14 / (100 * 99)
     assert score_test(posteriors, codes)[1] < exact / 5
     assert p_value_of(posteriors, codes) == pytest.approx(exact, abs=0.01)
+
+
+def test_a_report_from_python_opens_with_the_strongest_relation(result, tmp_path):
+    page = result.report(tmp_path / "page.html", covariates=FACTS).read_text("utf-8")
+    assert "related to site" in page.split("</header>")[0] and "<h2>Covariates</h2>" in page
