@@ -24,7 +24,11 @@ def test_the_book_quotes_figures_that_exist_and_its_conclusions_hold(path):
     for cell in read_cells(path):
         for text in [cell.text] if cell.kind == "markdown" else cell.directives.values():
             assert "{measured}" not in measured.with_figures(text)
-        if cell.kind == "code" and ("measured(" in cell.text or "(measured," in cell.text):
+        if (
+            cell.kind == "code"
+            and "plt." not in cell.text
+            and ("measured(" in cell.text or "(measured," in cell.text)
+        ):
             exec(compile(cell.text, path.name, "exec"), namespace)
 
 

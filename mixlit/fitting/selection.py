@@ -158,13 +158,13 @@ def _lead_moments(log_prob: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray
 def overdispersion(fit: Candidate, budget: int = 80_000) -> float:
     """φ, the number of times over that a fitted mixture counts its evidence; 1 unless clearly more.
 
-    The simulated units number about `budget` divided by the parameters of a class, and at most twice the real ones.
+    The simulated units number about `budget` divided by the parameters of a class, and no more than the real ones, or 200.
     """
     search, (n_classes, n_parameters) = fit.search, fit.run.theta.shape
     if n_classes == 1:
         return 1.0
     family, n, log_weights = search.family, search.data.total, np.log(fit.run.proportions)
-    n_simulated = min(1500, budget // n_parameters, 2 * len(fit.log_prob))
+    n_simulated = min(1500, budget // n_parameters, max(len(fit.log_prob), 200))
     classes = np.arange(n_classes).repeat(max(30, n_simulated // n_classes))
     simulated = simulate(
         [family.law(row) for row in fit.run.theta], classes, search.sample.units.form, search.rng

@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -17,7 +18,7 @@ from .priors import Prior
 from .tree import Nodes, Tree
 
 # %% auto #0
-__all__ = ['LOG_SHAPE_RANGE', 'Tying', 'Objective']
+__all__ = ['LOG_SHAPE_RANGE', 'Tying', 'Point', 'Objective']
 
 # %% ../../nbs/methods/03_computation.ipynb #9772d867
 @dataclass(frozen=True, eq=False)
@@ -71,6 +72,16 @@ class Tying(Nodes):
 LOG_SHAPE_RANGE = np.log(1e-12), np.log(1e9)
 
 
+class Point(NamedTuple):
+    """Log-shapes, with all the shapes, the log-concentrations and the prior's three node terms that follow from them."""
+
+    theta: np.ndarray
+    free: np.ndarray
+    shapes: np.ndarray
+    size: np.ndarray
+    prior: tuple[np.ndarray, np.ndarray, np.ndarray]
+
+
 @dataclass(frozen=True, eq=False)
 class Objective:
     """Q for several laws at once; `theta` has a row of log-shapes for each."""
@@ -79,27 +90,28 @@ class Objective:
     prior: Prior
     summaries: Sequence[CountSummary | MassSummary]
 
-    def value(self, theta: np.ndarray) -> np.ndarray:
+    def at(self, theta: np.ndarray) -> Point:
+        size = np.log(self.tying.node_sums(free := np.exp(theta)))
+        return Point(theta, free, self.tying.expand(free), size, self.prior.node_terms(size))
+
+    def value(self, point: Point) -> np.ndarray:
         """Q at each node of each law."""
-        nodes, shapes, n = self.tying, self.tying.expand(np.exp(theta)), self.tying.n_edges
-        slots = nodes.reduce(reduce(np.add, [summary.value(shapes) for summary in self.summaries]))
-        prior = self.prior.node_terms(np.log(nodes.reduce(shapes)[:, n:]))[0]
-        return nodes.node_sums(slots[:, :n] + self.prior.pull * theta) + slots[:, n:] + prior
+        nodes, n = self.tying, self.tying.n_edges
+        slots = nodes.reduce(reduce(np.add, [summary.value(point.shapes) for summary in self.summaries]))
+        return nodes.node_sums(slots[:, :n] + self.prior.pull * point.theta) + slots[:, n:] + point.prior[0]
 
-    def _quadratic(self, theta: np.ndarray) -> tuple[np.ndarray, ...]:
-        """The mean split μ, the log-concentration, and the u, D and ζ of the Taylor polynomial."""
-        nodes, free, n = self.tying, np.exp(theta), self.tying.n_edges
-        shapes, concentration = nodes.expand(free), nodes.node_sums(free)
-        slopes = zip(*(summary.slopes(shapes) for summary in self.summaries), strict=True)
+    def _quadratic(self, point: Point) -> tuple[np.ndarray, ...]:
+        """The mean split μ, and the u, D and ζ of the Taylor polynomial."""
+        nodes, n, (_, slope, bend) = self.tying, self.tying.n_edges, point.prior
+        slopes = zip(*(summary.slopes(point.shapes) for summary in self.summaries), strict=True)
         first, second = (nodes.reduce(reduce(np.add, parts)) for parts in slopes)
-        mean, size = free / nodes.spread(concentration), np.log(concentration)
-        _, slope, bend = self.prior.node_terms(size)
+        mean = point.free / nodes.spread(nodes.node_sums(point.free))
         gradient = first[:, :n] + self.prior.pull + mean * nodes.spread(first[:, n:] + slope)
-        return mean, size, gradient, self.prior.pull + np.abs(second[:, :n]), second[:, n:] + bend - slope
+        return mean, gradient, self.prior.pull + np.abs(second[:, :n]), second[:, n:] + bend - slope
 
-    def log_determinant(self, theta: np.ndarray) -> np.ndarray:
+    def log_determinant(self, point: Point) -> np.ndarray:
         """The logarithm of det(-H) at each node of each law."""
-        mean, _, _, diagonal, zeta = self._quadratic(theta)
+        mean, _, diagonal, zeta = self._quadratic(point)
         spread = self.tying.node_sums(mean**2 / diagonal)
         # Δ, over Σμ²/D, is the curvature along log κ. Away from a maximum it may vanish, so it is held above 1/4.
         return self.tying.node_sums(np.log(diagonal)) + np.log(
@@ -109,10 +121,11 @@ class Objective:
     def climb(self, theta: np.ndarray, max_steps: int, tol: float = 1e-7) -> np.ndarray:
         """Take guarded Newton steps, until one gains less than `tol` for each unit. Q never falls."""
         nodes, (low, high) = self.tying, LOG_SHAPE_RANGE
-        total, value = reduce(np.add, [summary.total for summary in self.summaries]), self.value(theta)
-        wall = np.log(self.prior.least + 1e-300)
+        total, point = reduce(np.add, [summary.total for summary in self.summaries]), self.at(theta)
+        value, wall = self.value(point), np.log(self.prior.least + 1e-300)
         for _ in range(max_steps):
-            mean, size, gradient, diagonal, zeta = self._quadratic(theta)
+            point = point if point.theta is theta else self.at(theta)
+            (mean, gradient, diagonal, zeta), size = self._quadratic(point), point.size
             lean = mean / diagonal
             spread, pull = nodes.node_sums(mean * lean), nodes.node_sums(gradient * lean)
             # The change of κ is limited, and then the mean split takes the best step that goes with it.
@@ -126,7 +139,7 @@ class Objective:
             for _ in range(2):
                 step = turn * nodes.spread(length)
                 step += nodes.spread(growth * length - np.log(nodes.node_sums(mean * np.exp(step))))
-                reached = self.value(trial := np.maximum(theta + step, low))
+                reached = self.value(point := self.at(trial := np.maximum(theta + step, low)))
                 fell = ~(reached >= least)
                 if not fell.any():
                     break

@@ -18,7 +18,7 @@ from ..data.masses import dense
 from ..data.partitions import Categories
 from .category_tree import nest
 from .design import CountBlock, CountSummary, MassBlock, MassSummary, Pairs
-from .newton import Objective, Tying
+from .newton import Objective, Point, Tying
 from .priors import GammaPrior, Prior, SplitPrior, WalledPrior
 from .tree import Tree, TreeLaw
 
@@ -156,7 +156,11 @@ class TreeFamily:
         )
         if self.tree.is_binary:
             return own
-        return np.where((objective.value(own) > objective.value(theta))[:, nodes.node], own, theta)
+        return np.where(
+            (objective.value(objective.at(own)) > objective.value(objective.at(theta)))[:, nodes.node],
+            own,
+            theta,
+        )
 
     def improve(self, summaries: Sequence[Summary], theta: np.ndarray | None) -> np.ndarray:
         objective = Objective(self.tying, self.prior, summaries)
@@ -170,17 +174,18 @@ class TreeFamily:
         concentrations = np.log(self.tying.node_sums(np.exp(theta)))
         return (self.prior.pull * theta).sum(axis=1) + self.prior.node_terms(concentrations)[0].sum(axis=1)
 
-    def _node_volumes(self, objective: Objective, theta: np.ndarray) -> np.ndarray:
-        return (self.tying.degree * np.log(2 * np.pi) - objective.log_determinant(theta)) / 2
+    def _node_volumes(self, objective: Objective, point: Point) -> np.ndarray:
+        return (self.tying.degree * np.log(2 * np.pi) - objective.log_determinant(point)) / 2
 
     def log_volume(self, summaries: Sequence[Summary], theta: np.ndarray) -> np.ndarray:
         """The logarithm of the width of each law's posterior, in Laplace's approximation."""
-        return self._node_volumes(Objective(self.tying, self.prior, summaries), theta).sum(axis=1)
+        objective = Objective(self.tying, self.prior, summaries)
+        return self._node_volumes(objective, objective.at(theta)).sum(axis=1)
 
     def node_evidence(self, summaries: Sequence[Summary], theta: np.ndarray) -> np.ndarray:
         """Laplace's log-evidence at each node of each law, less terms that depend on the units alone."""
         objective = Objective(self.tying, self.prior, summaries)
-        return objective.value(theta) + self._node_volumes(objective, theta)
+        return objective.value(point := objective.at(theta)) + self._node_volumes(objective, point)
 
     def evidence(self, weights: np.ndarray) -> float:
         """Laplace's log-evidence for one class of the units that the family was built around."""
