@@ -185,14 +185,16 @@ class Fitting:
         ks, n_init = self.options.ks, self.options.n_init
         most = max(1, min(MAX_COMPONENTS, len(self.sample.units), int(self.sample.copies.sum()) // 2))
         is_thorough = ks is not None and (search.is_small or len(ks) == 1)
-        horizon = 0 if ks or most < 2 else search.horizon(most)
+        horizon = 0 if is_thorough or most < 2 else search.horizon(most)
         for k in (tried := ks or range(1, most + 1)):
             more = [run for proba in hints if proba.shape[1] == k for run in start(search.data, [proba])]
             if is_thorough:
                 found.append(self._fit_k(search, k, more))
             else:
                 found.append(
-                    Candidate(search, search.glance(k, found[-1].run if found else None, n_init, more))
+                    Candidate(
+                        search, search.glance(k, found[-1].run if found else None, horizon, n_init, more)
+                    )
                 )
             n_left = min(len(tried) - len(found), len(tried) if ks else self._steps_left(found, horizon))
             self.tick(f"K = {k}", n_left + 1)

@@ -318,14 +318,18 @@ class Search:
         self.advance(runs[:1], self.max_iter)
         return runs
 
-    def glance(self, k: int, last: Run | None, n_starts: int | None = None, more: Sequence[Run] = ()) -> Run:
+    def glance(
+        self, k: int, last: Run | None, horizon: int, n_starts: int | None = None, more: Sequence[Run] = ()
+    ) -> Run:
         """A quick fit with a given K: from splits of the `last` one, the most promising of Ward's starts, and any `more`."""
         if k == 1:
             return self.pooled
         rough, n_ways = self.rough, max(1, 8 // k)  # few classes are cheap, and a wrong turn there is costly
-        grown = rough.grown(last, n_ways) if last and not n_starts and len(last.theta) == k - 1 else []
-        n_starts = n_starts or self.starts.n_views
-        run = rough.race([*rough.fresh(k, n_starts, n_ways if grown else n_starts), *grown, *more], (2,))[0]
+        runs = rough.grown(last, n_ways) if last and not n_starts and len(last.theta) == k - 1 else []
+        if not runs or k <= max(12, horizon):
+            n_starts = n_starts or self.starts.n_views
+            runs = rough.fresh(k, n_starts, n_ways if runs else n_starts) + runs
+        run = rough.race([*runs, *more], (2,))[0]
         rough.advance([run], max(3, 16 // k))
         return run
 

@@ -25,11 +25,12 @@ def principal(points: np.ndarray, n_axes: int = 24) -> np.ndarray:
         return centred @ np.linalg.eigh(centred.T @ centred)[1][:, -n_axes:]
     centred = centred[:, np.argsort(np.sin(np.arange(len(points))) @ centred)]  # whatever their order was
     # Two rounds of the power method, from a random subspace with a few axes to spare, are enough for a start.
-    basis = centred @ np.random.default_rng(0).normal(size=(centred.shape[1], n_axes + 4))
+    tall = centred.T if len(centred) < centred.shape[1] else centred
+    basis = tall @ np.random.RandomState(0).normal(size=(tall.shape[1], n_axes + 4))
     for _ in range(2):
-        basis = np.linalg.qr(centred @ (centred.T @ basis))[0]
-    left, lengths, _ = np.linalg.svd(basis.T @ centred, full_matrices=False)
-    return basis @ (left * lengths)[:, :n_axes]
+        basis = np.linalg.qr(tall @ (tall.T @ basis))[0]
+    left, lengths, right = np.linalg.svd(basis.T @ tall, full_matrices=False)
+    return ((basis @ left if tall is centred else right.T) * lengths)[:, :n_axes]
 
 
 def memberships(labels: np.ndarray, n_classes: int) -> np.ndarray:
