@@ -13,10 +13,11 @@ from sklearn.metrics import adjusted_rand_score
 import mixlit
 from mixlit.fitting.sample import sample_size
 
-CHAPTER = Path(__file__).parents[1] / "nbs" / "guide" / "08_own_family.ipynb"
+CHAPTER = Path(__file__).parents[1] / "nbs" / "guide" / "05_scikit_learn.ipynb"
 guide = {}
 for cell in json.loads(CHAPTER.read_text(encoding="utf-8"))["cells"]:
-    if cell["cell_type"] == "code" and "class Rating" in (source := "".join(cell["source"])):
+    source = "".join(cell["source"])
+    if cell["cell_type"] == "code" and ("import mixlit" in source or "class Rating" in source):
         exec(source, guide)
 Ratings = guide["Ratings"]
 SHAPES = np.array([[51, 9], [12, 48]])

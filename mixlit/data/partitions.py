@@ -31,7 +31,7 @@ def edges_passed(edges: np.ndarray, values: np.ndarray) -> np.ndarray:
     """How many of the increasing edges lie at or below each value."""
     if len(edges) > 64:
         return np.searchsorted(edges, values, side="right")
-    # With few edges, comparing with them all is four times faster than bisection, if done within the cache.
+    # With few edges, comparing with them all is faster than bisection, if done within the cache.
     passed = np.zeros(len(values), dtype=np.uint8)
     for start in range(0, len(values), 2**15):
         part, so_far = np.ascontiguousarray(values[start : start + 2**15]), passed[start : start + 2**15]
