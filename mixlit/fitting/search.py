@@ -304,7 +304,14 @@ class Search:
             runs = self.race([*self.fresh(k, n_starts, n_starts), *more])
         elif self.is_small:
             runs = self.race(
-                [*(self.fresh(k, 9, 6) if self.by_gaps else self.fresh(k, min(3 * k + 3, 24), 9)), *more],
+                [
+                    *(
+                        self.fresh(k, 9, 6)
+                        if self.by_gaps
+                        else self.fresh(k, min(max(9, 4 * k - 4), 24), min(k + 2, 9))
+                    ),
+                    *more,
+                ],
                 (2, 6),
             )
         else:
