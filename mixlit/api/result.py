@@ -638,7 +638,7 @@ class Clustering:
     def _batch(self, data: object, options: dict) -> Clustering:
         """Data, or the units of a result, in this model's clusters."""
         if isinstance(data, Clustering):
-            data = data.histograms if data.model is self.mixture or data._source is None else data._source
+            data = data.histograms if data.mixture is self.mixture or data._source is None else data._source
         return self.apply(data, **options)
 
     def drift(
