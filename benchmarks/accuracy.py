@@ -132,7 +132,7 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=3)
     given = parser.parse_args()
     real = list(labelled(given.data))
-    # A first call imports libraries and may compile code. `interfaces` times that by itself.
+    # A first call imports libraries. `interfaces` times that by itself.
     for _, units, truth in (one for one in simulations(2027) if "one law" in one[0]):
         with_k_chosen(units[:40], truth[:40])
     timed_fits = [with_k_chosen(units, truth) for _, units, truth in real]

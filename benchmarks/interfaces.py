@@ -3,7 +3,6 @@
 python -m benchmarks.interfaces [--units 300]
 """
 
-import os
 import subprocess
 import sys
 from argparse import ArgumentParser
@@ -34,9 +33,9 @@ for _ in range(2):
 """
 
 
-def python(*arguments: object, **environment: str) -> str:
+def python(*arguments: object) -> str:
     command = [sys.executable, *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | environment)
+    done = subprocess.run(command, capture_output=True, text=True)
     return sys.exit(done.stderr) if done.returncode else done.stdout
 
 
@@ -48,17 +47,14 @@ def gamma_readings(n_units: int) -> tuple[pd.DataFrame, np.ndarray]:
     return pd.DataFrame({"unit": unit, "x": rng.gamma(shapes[unit]).round(3)}), classes
 
 
-def start_up(folder: str) -> pd.DataFrame:
-    """The first process has an empty cache of compiled code, and so pays for any compiling."""
+def start_up() -> pd.DataFrame:
+    """What a new process pays before and in its first call."""
     compile_dir(Path(mixlit.__file__).parent, quiet=1)  # as an installation would
-    (empty, _), (filled, later) = (
-        python("-c", FIRST_CALLS, NUMBA_CACHE_DIR=folder).split() for _ in range(2)
-    )
+    first, later = python("-c", FIRST_CALLS).split()
     seconds = {
         "`import mixlit`, with the start of Python": timed(lambda: python("-c", "import mixlit"), 3)[0],
         "`mixlit --help`": timed(lambda: python("-m", "mixlit", "--help"), 3)[0],
-        "the first `cluster` after installing": float(empty),
-        "the first `cluster` of a later session": float(filled),
+        "the first `cluster`": float(first),
         "a further `cluster`": float(later),
     }
     return pd.DataFrame({"seconds": seconds})
@@ -157,7 +153,7 @@ def main() -> None:
     usual = parser.parse_args().units
     os.environ["MPLBACKEND"] = "agg"
     with TemporaryDirectory() as folder:
-        record("start_up", start_up(folder))
+        record("start_up", start_up())
 
     def seconds(calls: Callable[[int, Path], dict[str, Callable[[], object]]], n_units: int) -> pd.Series:
         with TemporaryDirectory() as folder:
@@ -166,7 +162,7 @@ def main() -> None:
 
     for calls in (commands, features, sources):
         if calls is not commands:
-            seconds(calls, 40)  # a first call imports libraries and may compile code
+            seconds(calls, 40)  # a first call imports libraries
         record(
             f"times_of_{calls.__name__}", pd.concat([seconds(calls, n) for n in (usual, 10 * usual)], axis=1)
         )

@@ -120,7 +120,7 @@ def bootstrap() -> None:
 
 
 def warm_up() -> None:
-    """Make a first fit, which imports libraries and may compile code. `interfaces` times that by itself."""
+    """Make a first fit, which imports libraries. `interfaces` times that by itself."""
     ProcessMixture(2, random_state=0).fit(sparse_counts(40, 50, 2, 1000)[0])
 
 

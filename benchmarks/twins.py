@@ -48,8 +48,10 @@ def dmn(path: Path, counts: np.ndarray) -> pd.DataFrame:
     return pd.DataFrame(rows, KS)
 
 
-def sweep(counts: pd.DataFrame | np.ndarray, options: dict) -> list[mixlit.ProcessMixture]:
-    return [mixlit.ProcessMixture(k, family="dirichlet", random_state=0, **options).fit(counts) for k in KS]
+def sweep(counts: pd.DataFrame | np.ndarray, options: dict, seed: int = 0) -> list[mixlit.ProcessMixture]:
+    return [
+        mixlit.ProcessMixture(k, family="dirichlet", random_state=seed, **options).fit(counts) for k in KS
+    ]
 
 
 def race(table: pd.DataFrame, peer: pd.DataFrame) -> None:
@@ -60,6 +62,14 @@ def race(table: pd.DataFrame, peer: pd.DataFrame) -> None:
             gain = [model.score_samples(counts).sum() for model in models] - peer["log-likelihood"]
             gains[start + form], good = gain, bool(options or gain.min() >= -NATS)
             against_target({f"Twins, {start}{form}": (peer["seconds so far"].iloc[-1], seconds)}, good)
+    worst = [
+        (
+            np.array([model.score_samples(table).sum() for model in sweep(table, {}, seed)])
+            - peer["log-likelihood"]
+        ).min()
+        for seed in range(1, 21)
+    ]
+    record("twins_seeds", pd.DataFrame({"worst gain": worst}, pd.RangeIndex(1, 21, name="seed")))
     record("twins_gains", pd.DataFrame(gains).T.rename_axis(index="K", columns=None))
 
 
