@@ -3,6 +3,7 @@
 python -m benchmarks.interfaces [--units 300]
 """
 
+import os
 import subprocess
 import sys
 from argparse import ArgumentParser
@@ -152,8 +153,7 @@ def main() -> None:
     parser.add_argument("--units", type=int, default=UNITS, help="the usual size")
     usual = parser.parse_args().units
     os.environ["MPLBACKEND"] = "agg"
-    with TemporaryDirectory() as folder:
-        record("start_up", start_up())
+    record("start_up", start_up())
 
     def seconds(calls: Callable[[int, Path], dict[str, Callable[[], object]]], n_units: int) -> pd.Series:
         with TemporaryDirectory() as folder:
