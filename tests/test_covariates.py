@@ -20,6 +20,7 @@ from mixlit.insights.covariates import (
     Memberships,
     fit_shares,
     group_effects,
+    hastened_shares,
     holm,
     membership_variance,
     p_value_of,
@@ -403,3 +404,11 @@ def test_a_tiny_group_gets_the_p_value_of_its_shuffles():
 def test_a_report_from_python_opens_with_the_strongest_relation(result, tmp_path):
     page = result.report(tmp_path / "page.html", covariates=FACTS).read_text("utf-8")
     assert "related to site" in page.split("</header>")[0] and "<h2>Covariates</h2>" in page
+
+
+@pytest.mark.parametrize("spread", [0.1, 1, 10])
+def test_hastened_em_reaches_the_same_likelihood(spread):
+    densities = special.softmax(spread * np.random.default_rng(0).normal(size=(3, 4, 80)), axis=1)
+    fits = hastened_shares(densities, 1e-5), fit_shares(densities, tol=1e-6)
+    fast, plain = (np.log(shares[:, None] @ densities).sum(axis=(1, 2)) for shares in fits)
+    assert (fast > plain - 1e-3).all() and np.allclose(fits[0].sum(axis=1), 1)

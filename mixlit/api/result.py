@@ -375,7 +375,9 @@ class Clustering:
 
         return plot_clusters(self, style)
 
-    def report(self, path: str | PathLike[str] = "report.html", title: str | None = None) -> Path:
+    def report(
+        self, path: str | PathLike[str] = "report.html", title: str | None = None, covariates: object = None
+    ) -> Path:
         """Write the findings as one web page, which needs no other file and no network.
 
         Parameters
@@ -384,6 +386,8 @@ class Clustering:
             The file to write. An earlier one is replaced only on success.
         title : str, default=None
             What the data is about. By default the page is headed by the numbers of units and clusters.
+        covariates : DataFrame, Series, dict, path or names, default=None
+            Facts about the units, as for `relate`, to which the page then relates the clusters. By default, none.
 
         Returns
         -------
@@ -392,8 +396,13 @@ class Clustering:
         """
         from mixlit.views.report import render_report
 
+        more = []
+        if covariates is not None:
+            from mixlit.views.relations import relations_section
+
+            more = [relations_section(self, warned(relations_of(self, covariates, 0.95, {})))]
         with replacing(path) as temporary:
-            temporary.write_text(render_report(self, title), encoding="utf-8")
+            temporary.write_text(render_report(self, title, more), encoding="utf-8")
         return Path(path)
 
     def save(self, path: str | PathLike[str]) -> Path:
@@ -727,9 +736,9 @@ class Clustering:
 
         Parameters
         ----------
-        covariates : DataFrame, Series, dict or path, default=None
+        covariates : DataFrame, Series, dict, path or names, default=None
             Facts about the units, with the units' names in the index or in a column. Other libraries' data frames
-            will do, and any file that `mixlit.cluster` reads. By default, `metadata`.
+            will do, and any file that `mixlit.cluster` reads. Or the names of columns of `metadata`; by default, all of it.
         detail : bool, default=False
             Whether to give a row for each covariate, group and cluster.
         level : float, default=0.95
@@ -773,9 +782,9 @@ class Clustering:
 
         Parameters
         ----------
-        covariates : DataFrame, Series, dict or path, default=None
+        covariates : DataFrame, Series, dict, path or names, default=None
             Facts about the units, with the units' names in the index or in a column. Other libraries' data frames
-            will do, and any file that `mixlit.cluster` reads. By default, `metadata`.
+            will do, and any file that `mixlit.cluster` reads. Or the names of columns of `metadata`; by default, all of it.
         level : float, default=0.95
             The coverage of the intervals, between 0 and 1.
         **options

@@ -19,8 +19,8 @@ from ..io.covariates import Covariate
 
 # %% auto #0
 __all__ = ['N_REFITS', 'MOST_REFITTED', 'N_SHUFFLES', 'MOST_SHUFFLED', 'membership_variance', 'wilson', 'fit_shares',
-           'Memberships', 'group_effects', 'permutation_moments', 'score_test', 'shuffled_tail', 'p_value_of', 'holm',
-           'Relations', 'relate']
+           'hastened_shares', 'Memberships', 'group_effects', 'permutation_moments', 'score_test', 'shuffled_tail',
+           'p_value_of', 'holm', 'Relations', 'relate']
 
 # %% ../../nbs/methods/09_covariates.ipynb #93ebcc84
 def membership_variance(densities: np.ndarray) -> np.ndarray:
@@ -54,6 +54,26 @@ def fit_shares(densities: np.ndarray, prior: float = 0.0, tol: float = 1e-4) -> 
 
 # %% ../../nbs/methods/09_covariates.ipynb #55f5a9f1
 N_REFITS, MOST_REFITTED = 20, 2000
+
+
+def hastened_shares(densities: np.ndarray, tol: float) -> np.ndarray:
+    """`fit_shares` in fewer steps: where clusters overlap EM creeps along a line, so we leap ahead on it (SQUAREM)."""
+    k, n = densities.shape[-2:]
+
+    def step(shares: np.ndarray) -> np.ndarray:
+        return shares * (densities @ (1 / (shares.mT @ densities)).mT) / n
+
+    shares = np.full((*densities.shape[:-1], 1), 1 / k)
+    for _ in range(700):
+        twice = step(once := step(shares))
+        move, bend = once - shares, twice - 2 * once + shares
+        if np.abs(move).max() < tol / np.sqrt(n):
+            break
+        lengths = [np.linalg.norm(own, axis=-2, keepdims=True) for own in (move, bend)]
+        leap = (lengths[0] / (lengths[1] + 1e-100)).clip(1, 100)
+        # A share that leapt to zero could never come back.
+        shares = step(np.maximum(shares + 2 * leap * move + leap**2 * bend, twice / 2))
+    return twice[..., 0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,7 +130,7 @@ class Memberships:
         fits = np.concatenate(
             [self.densities[None, :, self.rows[inside]], self.refits.compress(inside, axis=2)]
         )
-        shares = fit_shares(np.ascontiguousarray(fits), tol=3e-3)
+        shares = hastened_shares(np.ascontiguousarray(fits), tol=3e-3)
         student = stdtrit(len(self.refits), 0.975) / ndtri(
             0.975
         )  # a variance from few refits is itself unsure
