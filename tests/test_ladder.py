@@ -1,0 +1,58 @@
+"""The few logarithms that stand in for log-Gamma in a fit, and the Newton steps that use them."""
+
+import mpmath
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import optimize, sparse
+
+from mixlit import Histograms, ProcessMixture
+from mixlit.processes.design import CountBlock
+from mixlit.processes.newton import Objective
+from mixlit.processes.tree import TreeLaw
+from mixlit.processes.tree_family import TreeFamily
+
+counts = st.one_of(st.integers(0, 100), st.integers(0, 10**5), st.integers(0, 10**10))
+
+
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(st.lists(st.tuples(counts, st.floats(-12, 18)), min_size=2, max_size=5), st.booleans())
+def test_a_block_scores_as_mpmath_does(cells, is_sparse):
+    row, shapes = np.array([[count for count, _ in cells]]), np.exp([size for _, size in cells])
+    block = CountBlock(TreeLaw.dirichlet(shapes).tree, sparse.csr_array(row) if is_sparse else row)
+
+    def term(a, m):
+        return mpmath.loggamma(mpmath.mpf(a) + int(m)) - mpmath.loggamma(a) - mpmath.loggamma(int(m) + 1)
+
+    with mpmath.workdps(40):
+        exact = sum(map(term, shapes, row[0])) - term(shapes.sum(), row.sum())
+    assert block.log_prob(np.r_[shapes, shapes.sum()][None]).item() == pytest.approx(float(exact), abs=0.01)
+
+
+def test_a_block_of_empty_units_weighs_nothing():
+    block = CountBlock(TreeLaw.dirichlet([1, 2]).tree, np.zeros((3, 2), dtype=int))
+    shapes = np.array([[1.0, 2, 3]])
+    assert not block.log_prob(shapes).any() and not block.summarise(np.ones((3, 1))).value(shapes).any()
+
+
+@pytest.mark.parametrize("total", [10**4, 10**8, 10**11])
+def test_huge_totals_give_the_shapes_of_the_shares(total):
+    rng, shapes = np.random.default_rng(0), np.array([40.0, 25, 10, 5])
+    shares = rng.dirichlet(shapes, 300)
+    fits = (ProcessMixture(1, family="dirichlet").fit(x) for x in (shares, (shares * total).round()))
+    np.testing.assert_allclose(*(fit.components_[0].shapes for fit in fits), rtol=0.02)
+
+
+def test_newton_reaches_the_maximum_at_the_wall():
+    rng = np.random.default_rng(0)
+    units = Histograms.from_counts(rng.multinomial(500, rng.dirichlet(np.full(8, 0.15), 60)))
+    family = TreeFamily.around(units, np.ones(60), flat=False, prior="unimodal")
+    objective = Objective(family.tying, family.prior, [family.prepare(units).summarise(np.ones((60, 1)))])
+
+    def height(theta):
+        return objective.value(objective.at(theta[None])).sum()
+
+    found = objective.climb(np.full((1, family.n_parameters), 2.0), 30)[0]
+    assert family.tying.node_sums(np.exp(found)).max() < 2, "every node should press against the wall"
+    assert height(found) > -optimize.minimize(lambda theta: -height(theta), 0 * found).fun - 1e-3
