@@ -73,7 +73,7 @@ def _cluster_check(margin: Margin, rows: pd.DataFrame, colour: str, title: str) 
     ]
     if isinstance(cells, Categories):  # Names are read along a line, so the panel lies on its side.
         names = {
-            float(place): category_name(cells.labels, j, 20, brief=True) for place, j in enumerate(shown)
+            float(place): category_name(cells.labels, j, 22, brief=True) for place, j in enumerate(shown)
         }
         turned = [mark._replace(x=mark.y, y=mark.x) for mark in marks]
         return Chart(share, Scale(len(shown) - 0.5, -0.5, ticks=names), turned, title)

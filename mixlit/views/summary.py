@@ -76,7 +76,7 @@ def _deepest(labels: tuple[str, ...]) -> int:
 
 
 def category_name(labels: tuple[str, ...], j: int, width: int = 32, brief: bool = False) -> str:
-    """The last named rank of a lineage; any other label is kept. A genus becomes its initial if `brief` or too long.
+    """The last named rank of a lineage; any other label is kept. It is abbreviated if `brief` or too long.
 
     A taxon above the table's deepest rank holds only what could be placed no further, and is called unclassified.
     """
@@ -88,7 +88,7 @@ def category_name(labels: tuple[str, ...], j: int, width: int = 32, brief: bool 
     if 0 <= depth < min(_deepest(labels), _RANKS.index("s")) and not re.search(
         "(?i)unclassified|unknown", name
     ):
-        name = f"{'uncl.' if len(name) + 13 > width else 'unclassified'} {name}"
+        name = f"{'uncl.' if brief or len(name) + 13 > width else 'unclassified'} {name}"
     elif depth == _RANKS.index("s") and (brief or len(name) > width):
         name = re.sub(r"^([A-Z])[a-z]+[ _](?=[a-z]{4,}$)", r"\1. ", name)
     return short(name, width)
@@ -258,7 +258,7 @@ def cluster_legend(result: Result) -> dict[str, str]:
     """Each cluster's number, name and size, and its colour."""
     sizes = [counted(size, "unit") if result.has_units else percent(size) for size in cluster_sizes(result)]
     names = [
-        f"{k}: {short(name, 40)} ({size})"
+        f"{k}: {short(name, 48)} ({size})"
         for k, (name, size) in enumerate(zip(result.names, sizes, strict=True))
     ]
     return dict(zip(names, result.colors, strict=True))

@@ -1,6 +1,7 @@
 """The report's table of units is sorted and filtered in a browser, and the page fits a phone."""
 
 import numpy as np
+import pandas as pd
 from playwright.sync_api import expect
 
 import mixlit
@@ -35,3 +36,13 @@ def test_the_table_sorts_and_filters_and_nothing_is_fetched(page, tmp_path):
     assert column(1) == ["void"] and not page.locator("img, b").count()
     assert page.evaluate("document.documentElement.scrollWidth") == 390
     assert not problems and requests == [address]
+
+
+def test_long_names_push_no_cluster_off_a_phone(page, tmp_path):
+    counts = np.random.default_rng(0).multinomial(200, np.repeat(0.1 + 0.7 * np.eye(3), 8, axis=0))
+    table = pd.DataFrame(
+        counts, columns=["Enterobacteriaceae", "Peptostreptococcaceae", "Erysipelotrichaceae"]
+    )
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.goto(mixlit.cluster(table, 3).report(tmp_path / "report.html").as_uri())
+    assert page.locator(".shaded").bounding_box()["width"] < 390
