@@ -1,6 +1,7 @@
 """The drift test keeps its level, finds what moved, and agrees with SciPy's permutation test."""
 
 import io
+from itertools import combinations
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -155,7 +156,6 @@ def test_bad_input_is_refused(woods, rng):
         with pytest.raises(ValueError, match=cause):
             woods.drift(new, **options)
     assert "no readings: 1." in str(woods.drift(new.mul([0] + [1] * 9, axis=0)))
-    assert "2,000 readings, against 200" in str(woods.drift(10 * new))
 
 
 def test_a_saved_model_and_the_command(weeks, solar, tmp_path, monkeypatch, capsys):
@@ -186,3 +186,42 @@ def test_predict_writes_surprises_and_outliers(weeks, solar, tmp_path, capsys):
     )
     np.testing.assert_allclose(table["surprise"], applied.scores["surprise"][table.index], atol=1e-3)
     assert set(table.index[table["outlier"] == 1]) == set(applied.outliers(None).index) >= {"stuck"}
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_more_or_fewer_readings_are_no_change(rng, form):
+    def hours(size, tilt=0.75):
+        return form(rng.multinomial(size, rng.dirichlet(900 * tilt ** np.arange(16), 150)))
+
+    result = mixlit.cluster(hours(60), 1, ordered=False)
+    assert sum(result.drift(hours(size), hours(60)).changed for size in (15, 30, 120, 600) * 2) <= 1
+    assert result.drift(hours(600, 0.78)).changed
+
+
+def test_a_level_that_cannot_be_reached_is_refused(woods, rng):
+    with pytest.raises(ValueError, match="at least 0.0083 here.*more dates"):
+        woods.drift(counts(rng, [0, 20], start="2021"), level=0.005)
+    with pytest.raises(ValueError, match="more units"):
+        woods.drift(counts(rng, [0, 3]), counts(rng, [3, 0]))
+
+
+def test_stepping_down_is_the_closed_test_of_the_greatest(rng):
+    values = rng.normal(size=(200, 3)) * [1, 2, 3] + np.eye(200, 1) * [2, 3, 9]
+    sets = [list(own) for n in (1, 2, 3) for own in combinations(range(3), n)]
+    joint = [np.mean(values[:, own].max(axis=1) >= values[0, own].max()) for own in sets]
+    closed = [max(p for p, own in zip(joint, sets, strict=True) if j in own) for j in range(3)]
+    assert p_values(values).tolist() == closed
+
+
+def test_hosts_by_unix_time(rng):
+    def week(first, kinds):
+        times = (1709510400 + 3600 * np.arange(first, first + 60)).astype(str)
+        rows = [rng.multinomial(200, rng.dirichlet(kind, 60)) for kind in kinds]
+        names = pd.MultiIndex.from_product([["db", "web"], times], names=["host", "ts"])
+        return pd.DataFrame(np.vstack(rows), names, ["0-1", "1-2", "2-5", "5-9", "9+"])
+
+    result = mixlit.cluster(week(0, KINDS), 2)
+    found = result.drift(new := week(60, KINDS + [[0, 0, 0, 5, 5], [0, 0, 20, 0, 0]]))
+    assert found.serial and (found.clusters["within_p_value"] < 0.05).all() and not found.notes
+    assert {"0-1", "5-9 and above"} <= set(found.parts["part"])
+    assert "Only the reference has 'db'." in str(result.drift(new.loc[["web"]]))

@@ -69,3 +69,12 @@ def test_the_command_starts_from_a_model(earlier, tmp_path):
     model = earlier.save(tmp_path / "old.npz")
     assert main(["cluster", str(file), "--start", str(model), "-o", str(tmp_path / "out")]) == 0
     assert pd.read_csv(tmp_path / "out" / "assignments.csv")["cluster"].tolist() == classes.tolist()
+
+
+def test_a_refit_describes_its_own_readings_and_reads_the_newer_form(earlier):
+    new = readings([10, 10, 10], 4, seed=1)[0].rename(columns={"unit": "host"})
+    with pytest.warns(UserWarning, match="outside the training range"):
+        later = mixlit.cluster(new, unit="host", start=earlier)
+        assert later.predict(new).equals(later.labels) and "fresh fit" in str(later)
+    own = new.groupby(new["host"].map(later.labels))["x"].quantile(0.99)
+    np.testing.assert_allclose(later.summary()["99th pct"][own.index], own)

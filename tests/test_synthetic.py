@@ -177,3 +177,11 @@ def test_readings_keep_their_own_weights():
     table = pd.DataFrame({"day": [1, 1, 2, 2], "x": [2.0, 1, 8, 9], "n": [30, 10, 5, 20]})
     typical = mixlit.cluster(table, 2, unit="day", value="x", weight="n").representatives()
     assert typical.readings.sort_values("x")["weight"].tolist() == [10, 30, 5, 20] and typical.error < 1e-9
+
+
+def test_a_series_keeps_to_its_own_clusters():
+    hours = pd.date_range("2001", periods=72, freq="h")
+    states = np.r_[np.full(72, 2), hours.hour >= 12]
+    result, state = fitted(states, pd.MultiIndex.from_product([["db", "web"], hours]))
+    drawn = result.simulate(dates=pd.date_range("2002", periods=500, freq="h"), random_state=0)[1].map(state)
+    assert set(drawn["db"]) == {2} and set(drawn["web"]) == {0, 1}

@@ -68,13 +68,17 @@ def resumed(
         name: given[name] for name in _FREE if name in given
     }
     model = Mixture(**settled | own)
-    intake = take_in(data, earlier.layout.changed(reading), stream, set(reading)).on(
-        earlier.mixture.partitions_
-    )
-    warn_of_flags(units := earlier.mixture.histograms(intake.data))
+    intake = take_in(data, earlier.layout.changed(reading), stream, set(reading))
+    placed = intake.on(earlier.mixture.partitions_)
+    warn_of_flags(units := earlier.mixture.histograms(placed.data))
     weights = intake.unit_weights(sample_weight, units.units)
     if units.empty.all():
         raise ValueError("there is nothing to fit: every unit is empty")
     _refit(model, earlier.mixture, units, checked_weights(weights, len(units)))
-    read = intake.notes, intake.readings, False, intake.metadata, weights
-    return Clustering(model, earlier.layout, units, model.predict_proba(units), *read, *earlier._legend)
+    notes = placed.notes
+    if units.flags()["outside range"].mean() > 0.2:
+        notes += (
+            "The earlier cells no longer span the readings, so clusters may have merged: consider a fresh fit.",
+        )
+    read = notes, intake.readings, False, intake.metadata, weights
+    return Clustering(model, intake.layout, units, model.predict_proba(units), *read, *earlier._legend)

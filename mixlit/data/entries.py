@@ -5,6 +5,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -19,9 +20,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 # %% auto #0
-__all__ = ['TOTAL', 'T', 'MISSING', 'MANY_COLUMNS', 'MAX_COUNT', 'MAX_ENTRIES', 'plain', 'listed', 'place', 'find', 'as_tuple',
-           'pick', 'AmbiguityError', 'Log', 'as_text', 'is_missing', 'matches', 'is_number', 'parse_numbers', 'stacked',
-           'to_numbers', 'check_entries', 'is_whole']
+__all__ = ['TOTAL', 'T', 'MISSING', 'MANY_COLUMNS', 'MAX_COUNT', 'MAX_ENTRIES', 'plain', 'spelt_out', 'listed', 'place', 'find',
+           'as_tuple', 'pick', 'AmbiguityError', 'Log', 'as_text', 'is_missing', 'matches', 'is_number',
+           'parse_numbers', 'stacked', 'to_numbers', 'check_entries', 'is_whole']
 
 # %% ../../nbs/src/entries.ipynb #88079d3b
 TOTAL = r"(?i)((grand|sub|row|column)[ -]?)?(totals?|totale|totaal|sum|summe|gesamt|insgesamt|zusammen)([ _:].*)?|.*[ _]total"
@@ -32,9 +33,16 @@ def plain(name: object) -> str:
     return " ".join(normalize("NFC", str(name)).casefold().split())
 
 
+def spelt_out(name: object) -> str:
+    """A name as people write it: the parts of a tuple side by side, and a time without its idle zeros."""
+    if isinstance(name, tuple):
+        return " ".join(map(spelt_out, name))
+    return re.sub(r"( 00:00)?:00$", "", str(name)) if isinstance(name, pd.Timestamp) else str(name)
+
+
 def listed(names: Iterable[object], most: int = 6) -> str:
     """The first few names, quoted and cut short, for a message of one line."""
-    texts = [str(name) for name in names]
+    texts = list(map(spelt_out, names))
     shown = ", ".join(repr(text if len(text) <= 40 else text[:39] + "…") for text in texts[:most])
     return shown + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
 

@@ -5,11 +5,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
+from ..data.entries import listed
 from ..data.histograms import Histograms
 from .clusters import divided
 from .parts import part_shares, parts_of, timeline
@@ -77,14 +79,39 @@ def _means(shares: np.ndarray) -> np.ndarray:
     return divided(np.nansum(shares, axis=0), (~np.isnan(shares)).sum(axis=0))
 
 
-def _size_notes(batches: list[Histograms]) -> list[str]:
+def _evened(
+    batches: list[Histograms], labels: list[np.ndarray], rng: np.random.Generator
+) -> list[Histograms]:
+    """The batches with readings dropped at random, until each cluster's units are as large in one as in the other."""
     if any(units.kind != "counts" for units in batches):
+        return batches
+    sizes, evened = [units.totals.max(axis=1) for units in batches], []
+    for side, units in enumerate(batches):
+        rates = np.ones(len(units))
+        for s in np.intersect1d(*labels):
+            own, other = sizes[side][members := labels[side] == s], sizes[1 - side][labels[1 - side] == s]
+            places = (pd.Series(own).rank().to_numpy() - 0.5) / len(own)
+            rates[members] = (np.quantile(other, places, method="hazen") / own).clip(max=1)
+        counts = sparse.csr_array(units.values, copy=True)
+        kept = rng.binomial(counts.data.astype(np.int64), rates.repeat(np.diff(counts.indptr)))
+        counts.data = kept.astype(counts.dtype)
+        counts.eliminate_zeros()
+        evened.append(replace(units, values=counts if sparse.issparse(units.values) else counts.toarray()))
+    return evened
+
+
+def _series_notes(reference: pd.Index, new: pd.Index) -> list[str]:
+    """Which series, such as hosts, only one batch has."""
+    if reference.nlevels != new.nlevels or new.nlevels == 1 or not (line := timeline(new)):
         return []
-    before, after = (np.median(units.totals.max(axis=1)) for units in batches)
-    if 2 / 3 < after / before < 3 / 2:
-        return []
+    before, after = (units.droplevel(line[1]).unique() for units in (reference, new))
     return [
-        f"A typical unit has {after:,.0f} readings, against {before:,.0f} in the reference. That alone can count as a change."
+        f"Only the {what} has {listed(own, 3)}. That alone can count as a change."
+        for what, own in {
+            "reference": before[~before.isin(after)],
+            "new batch": after[~after.isin(before)],
+        }.items()
+        if len(own)
     ]
 
 
@@ -113,14 +140,15 @@ def compare(
         notes.append(f"The test and the shares of readings use {n:,} of the {sum(sizes):,} units.")
     if empty := int((new[1] < 0).sum()):
         notes.append(f"New units left out for having no readings: {empty:,}.")
-    notes += _size_notes(batches)
+    notes += _series_notes(batches[0].units, batches[1].units)
 
     batches = [units[own] for units, own in zip(batches, rows, strict=True)]
     table, sums = parts_of(
         batches[0].partitions, np.sum([units.masses.sum(axis=0) for units in batches], axis=0)
     )
     shares = np.vstack([part_shares(units, table, sums) for units in batches])
-    features = np.arcsin(np.sqrt(shares))
+    evened = _evened(batches, [own[kept] for own, kept in zip(labels, rows, strict=True)], rng)
+    features = np.arcsin(np.sqrt(np.vstack([part_shares(units, table, sums) for units in evened])))
     features = np.where(np.isnan(features), np.nan_to_num(_means(features)), features)
     is_new, cluster = np.arange(n) >= len(rows[0]), np.r_[labels[0][rows[0]], labels[1][rows[1]]]
     if clocks:
@@ -129,15 +157,23 @@ def compare(
         )
     else:
         tags = shuffles(is_new, rng)
+    # The real tags always tie with themselves, and with their opposite.
+    if (least := np.mean((tags == is_new).all(axis=1) | (tags != is_new).all(axis=1))) > level:
+        raise ValueError(
+            f"no change, however great, could be found at level={level:g}, since p is at least {least:.2g} here: "
+            "give a greater level=" + f", or more {'dates' if clocks else 'units'}" * bool(least > 0.001)
+        )
     named = np.flatnonzero(~table["derived"])
 
-    def located(members: np.ndarray) -> tuple[np.ndarray, pd.DataFrame]:
+    def located(members: np.ndarray, whole: bool = False) -> tuple[np.ndarray, pd.DataFrame]:
         statistic, z = evidence(tags[:, members], features[members], rng)
         sides = {"reference": _means(shares[members & ~is_new]), "new": _means(shares[members & is_new])}
         found = table.assign(**sides, z=z[0]).iloc[named].assign(p_value=p_values(np.abs(z[:, named])))
+        # Rotations carry much of a real change with them, so that a standardised statistic hardly grows with it.
+        statistic = np.abs(z).max(axis=1) if clocks and not whole else statistic
         return statistic, found.sort_values("z", key=np.abs, ascending=False, kind="stable")
 
-    overall, parts = located(np.ones(n, dtype=bool))
+    overall, parts = located(np.ones(n, dtype=bool), whole=True)
     inside = {s: located(cluster == s) for s in np.intersect1d(cluster[is_new], cluster[~is_new])}
     mix = np.abs(contrasts(tags, np.eye(k)[cluster]))
     clusters = pd.DataFrame(

@@ -26,10 +26,12 @@ MOST_PARTS = 512
 
 def _span(axis: Intervals, low: int, high: int) -> str:
     """A name for the cells from `low` up to, and without, `high`."""
+    last = high == len(axis.edges) - 1
     if cell_names(axis):
+        if high - low > 1 and (last or low == 0):
+            return f"{axis.labels[low]} and above" if last else f"{axis.labels[high - 1]} and below"
         return describe(axis, np.arange(low, high))
     start, end = (f"{edge:.6g}" for edge in axis.edges[[low, high]])
-    last = high == len(axis.edges) - 1
     return f"below {end}" if low == 0 else f"at or above {start}" if last else f"between {start} and {end}"
 
 
@@ -99,6 +101,12 @@ def _dates(names: pd.Index) -> pd.DatetimeIndex | None:
     if isinstance(names, pd.DatetimeIndex):
         return names
     text = names.astype(str)
+    for unit, tick in {"s": 1, "ms": 1000}.items():
+        # Unix times are told from serial numbers by their regular steps.
+        if text.str.fullmatch(rf"[1-3]\d{{{8 + len(str(tick))}}}").all():
+            steps = np.diff(np.unique(numbers := text.astype(np.int64)))
+            if len(steps) >= 7 and np.gcd.reduce(steps) % (5 * tick) == 0:
+                return pd.to_datetime(numbers, unit=unit)
     if not text.str.match(r"\d{4}-\d\d(-\d\d|$)").all():
         return None
     zoned = text.str.contains(r":\d\d(?:Z|[+-]\d\d:?\d\d)$").any()

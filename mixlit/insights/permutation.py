@@ -20,8 +20,11 @@ def contrasts(tags: np.ndarray, features: np.ndarray) -> np.ndarray:
 
 
 def p_values(statistics: np.ndarray) -> np.ndarray:
-    """For each column, the fraction of the arrangements whose greatest entry reaches its real one, in row 0."""
-    return (statistics.max(axis=1, keepdims=True) >= statistics[0] - 1e-7).mean(axis=0)
+    """A p-value for each column, which allows for the others. Row 0 is the real arrangement."""
+    order = np.argsort(statistics[0])
+    greatest = np.maximum.accumulate(statistics[:, order], axis=1)
+    found = (greatest >= statistics[0, order] - 1e-7).mean(axis=0)
+    return np.maximum.accumulate(found[::-1])[::-1][np.argsort(order)]
 
 # %% ../../nbs/methods/10_time.ipynb #09390c13
 def evidence(

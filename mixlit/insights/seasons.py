@@ -76,6 +76,7 @@ class SeasonalChain:
     start: np.ndarray
     season: np.ndarray
     memory: np.ndarray  # shape (n_series, n_clusters, n_clusters)
+    seen: np.ndarray  # whether each series has each cluster
 
     @classmethod
     def fit(
@@ -94,7 +95,8 @@ class SeasonalChain:
         season, memory = np.split(both, [seasons.shape[1]])
         memory = memory.reshape(-1, k, k)
         memory = memory if n_series == 1 else memory[0] + memory[1:] / 2
-        return cls(cycles, _coefficients(seasons, labels, k), season, memory)
+        seen = np.bincount(series * k + labels, minlength=n_series * k).reshape(n_series, k) > 0
+        return cls(cycles, _coefficients(seasons, labels, k), season, memory, seen)
 
     def sample(self, dates: pd.DatetimeIndex, follows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """A cluster for each series (row) and date. `follows` says whether a date comes straight after the last."""
@@ -107,7 +109,7 @@ class SeasonalChain:
         exponents = np.where(follows.repeat(n_series)[:, None], terms @ self.season, terms @ self.start)
         # With Gumbel noise added, each exponent is the greatest with a probability proportional to its exponential.
         noisy = (exponents + rng.gumbel(size=exponents.shape)).reshape(len(dates), n_series, -1)
-        labels = np.zeros((len(dates), n_series), dtype=int)
+        noisy, labels = np.where(self.seen, noisy, -np.inf), np.zeros((len(dates), n_series), dtype=int)
         for i, now in enumerate(noisy):
             labels[i] = (now + self.memory[each, labels[i - 1]] if follows[i] else now).argmax(axis=1)
         return labels.T

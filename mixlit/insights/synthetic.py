@@ -90,8 +90,7 @@ def _donors(
     found = np.empty(len(new), dtype=int)
     for s in np.unique(clusters[1]):
         members, asking = np.flatnonzero(clusters[0] == s), np.flatnonzero(clusters[1] == s)
-        own = np.bincount(series[0][members], minlength=series[1].max() + 1)[series[1][asking]]
-        choices = np.ceil(np.sqrt(np.where(own > 0, own, len(members)))).astype(int)
+        choices = np.ceil(np.sqrt(np.bincount(series[0][members])[series[1][asking]])).astype(int)
         ranks, tree = rng.integers(choices) + 1, KDTree(real[members])
         for rank in np.unique(ranks):
             found[asking[ranks == rank]] = members[tree.query(new[asking[ranks == rank]], [rank])[1][:, 0]]

@@ -53,6 +53,21 @@ def _check_unmarked(table: Table) -> None:
             )
 
 
+def _run_on(values: np.ndarray, units: pd.Index) -> bool:
+    """Whether the rows grow as running counters do, restarts aside. Any column of the units' names may be the time."""
+    for level in range(units.nlevels):
+        series, order = np.zeros(len(units)), np.arange(len(units))
+        if units.nlevels > 1:
+            series = units.droplevel(level).factorize()[0]
+            order = np.lexsort((units.get_level_values(level).factorize(sort=True)[0], series))
+        growth = np.diff(values[order], axis=0)[np.diff(series[order]) == 0]
+        if 8 * len(growth) >= 7 * len(units) > 0:
+            rises, falls = (growth > 0).any(axis=1), (growth < 0).any(axis=1)
+            if rises.mean() > 0.5 and falls.mean() < 0.1:
+                return True
+    return False
+
+
 def from_buckets(table: Table, layout: Layout, learnt: Learnt, log: Log) -> tuple[Table, bool | None]:
     """The table with ordinary bins, and whether it was cumulative; None if its columns are left as they are."""
     cumulative = learnt.buckets if layout.learnt and layout.cumulative == "auto" else layout.cumulative
@@ -67,10 +82,10 @@ def from_buckets(table: Table, layout: Layout, learnt: Learnt, log: Log) -> tupl
     steps = np.diff(values, axis=1, prepend=0)
     falls = (steps < -1e-6 * values.max(axis=1, keepdims=True)).any(axis=1)
     if cumulative == "auto":
-        cumulative, growth = 2 * falls.sum() < values.any(axis=1).sum(), np.diff(values, axis=0)
-        if len(values) >= 8 and (growth >= 0).all() and growth.any(axis=1).mean() > 0.5:
+        cumulative = 2 * falls.sum() < values.any(axis=1).sum()
+        if _run_on(values, table.units):
             raise AmbiguityError(
-                "every bucket grows from row to row, as a running counter does: subtract each row from the next, "
+                "every bucket grows from row to row, as a running counter does: export their increase(), or subtract each row from the next of its series; "
                 "or give cumulative=True (or cumulative=False) if each row has only its own counts"
             )
     if cumulative and falls.any():

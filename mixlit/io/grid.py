@@ -73,8 +73,11 @@ def _find_header(text: pd.DataFrame, layout: Layout) -> tuple[int, int]:
         first, below = (
             parse_numbers(stacked(part.iloc[:, usual[1:]]), ".", Log()) for part in (rows[:1], rows[1:])
         )
+        # A word above a column of dates or numbers is its name.
+        figures = matches(as_text(rows.iloc[:, usual[0]]), _FIGURES)
         if (
             width > 2
+            and (figures[0] or len(figures) < 3 or not figures[1:].all())
             and read_bins(list(names)) is None
             and np.nanmax(first) <= 2 * np.nanmax(below, initial=0)
         ):

@@ -285,7 +285,8 @@ def take_in(
         data, files = table, None
     if stream is True and not (files and layout.value):
         raise ValueError("stream= is for CSV or Parquet files with a row for each reading")
-    if isinstance(layout.unit, tuple) and layout.unit in list(getattr(data, "columns", ())):
+    framed = isinstance(data, pd.DataFrame) or is_dask(data)
+    if framed and isinstance(layout.unit, tuple) and layout.unit in list(getattr(data, "columns", ())):
         layout = replace(layout, unit=cast("list[str]", [layout.unit]))  # one column, whose name is a tuple
     spread = is_dask(data) and hasattr(data, "columns") and layout.value
     data = data if files or spread else _gathered(data) if is_dask(data) else named(data, layout.wanted)

@@ -36,6 +36,7 @@ from mixlit.data.entries import (
 from ..data.readings import BatchedReadings, Fold, Readings, sum_by
 from .layout import Batch, Layout, Learnt
 from .rows import name_rows, number_names, respelt, select_rows, tidy_names
+from .times import is_time
 
 # %% auto #0
 __all__ = ['T', 'HELD_READINGS', 'ends_of', 'check_ends', 'Piece', 'Survey', 'Spool', 'to_readings', 'to_wide']
@@ -207,11 +208,24 @@ def _unit_weights(sums: pd.DataFrame, units: pd.Index) -> pd.Series | None:
     return pd.Series(means, units)
 
 
+def _check_grouped(sums: pd.DataFrame, layout: Layout) -> None:
+    """Refuse units that are the instants of single readings."""
+    if layout.per or layout.learnt or layout.weight or len(sums) < 50 or sums["rows"].mean() >= 1.5:
+        return
+    for name, first in sums.index[:1].to_frame(index=False).items():
+        if is_time(first, layout):
+            raise AmbiguityError(
+                f"nearly every reading has its own time in {listed([name])}, and so would be a unit by itself: "
+                "group them with per=, such as per='hour' or per='day'"
+            )
+
+
 def to_readings(
     pieces: Fold[Piece], survey: Survey, layout: Layout, log: Log
 ) -> tuple[Readings, pd.Series | None]:
     """The readings of a surveyed table, in memory if its pieces are, and the weight of each unit if a column gives it."""
     sums, variables = survey.sums, [str(name) for name in as_tuple(layout.value)]
+    _check_grouped(sums, layout)
     totals, positions = np.zeros(len(sums), dtype=bool), np.full(len(sums), -1)
     # A unit with many readings is a real one, whatever its name.
     lone = (sums["rows"].to_numpy() == 1) | (layout.aggregates == "drop")

@@ -8,6 +8,7 @@ from __future__ import annotations
 import bz2
 import gzip
 import io
+import json
 import lzma
 import re
 import zipfile
@@ -17,6 +18,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from glob import glob
+from itertools import islice
 from os import PathLike
 from pathlib import Path
 from typing import IO
@@ -36,6 +38,7 @@ __all__ = ['File', 'files_of', 'annotated', 'read_files']
 # %% ../../nbs/src/sources.ipynb #6b109494
 File = Path | zipfile.Path
 _PARQUET, _ANNOTATED = (".parquet", ".pq"), (".biom", ".h5ad")
+_JSON_LINES = (".jsonl", ".ndjson", ".json")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _BROKEN = (OSError, EOFError, ValueError, LookupError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 _UNPACK: dict[str, Callable[..., IO[bytes]]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}  # type: ignore[dict-item]
@@ -80,6 +83,21 @@ def _workbook(raw: IO[bytes], layout: Layout, extra: Container[object]) -> Itera
     opening = records[: OPENING_LINES + (layout.header or 0)]
     grid = TextGrid.of(opening, layout, extra, Log(used={"sheet", "header"}))
     return grid.batches([grid.columns(records[grid.start - 1 :], grid.start)])
+
+
+def _json_lines(raw: IO[bytes], layout: Layout, extra: Container[object]) -> Iterator[Batch]:
+    """A record on each line. A field within a field is a column named like `http.status`."""
+    lines, columns = ((row, line) for row, line in enumerate(raw, 1) if line.strip()), pd.Index([])
+    while some := dict(islice(lines, 2**16)):
+        records = []
+        for row, line in some.items():
+            try:
+                records.append(dict(json.loads(line).items()))
+            except (ValueError, AttributeError, RecursionError):
+                raise ValueError(f"row {row} is not one JSON object, as each line must be") from None
+        frame = pd.json_normalize(records).set_axis(list(some))
+        columns = columns.union(frame.columns, sort=False)
+        yield Batch(frame.reindex(columns=columns), numbered=True)
 
 
 def _parquet(raw: IO[bytes] | str, layout: Layout, extra: Container[object]) -> Iterator[Batch]:
@@ -158,6 +176,8 @@ def read_files(files: Sequence[File], layout: Layout) -> Iterator[Batch]:
                 raw = stack.enter_context(_UNPACK[suffix](raw)) if suffix in _UNPACK else raw
                 if suffix in _PARQUET:
                     batches = _parquet(str(file) if isinstance(file, Path) else raw, layout, extra)
+                elif Path(file.stem if suffix in _UNPACK else file.name).suffix.lower() in _JSON_LINES:
+                    batches = _json_lines(raw, layout, extra)
                 else:
                     batches = (_workbook if suffix in _WORKBOOKS else read_text)(raw, layout, extra)
                 for batch in batches:

@@ -171,14 +171,15 @@ def _repeats_as_units(column: np.ndarray) -> bool:
     return len(runs) > 1 and len(column) >= 12 and bool(flat or runs.min() >= 4 and 4 * valley < 1)
 
 
-def identifiers(names: np.ndarray, table: np.ndarray) -> Found:
-    """Columns that identify the rows, or their units."""
+def identifiers(names: np.ndarray, table: np.ndarray, dated: bool = False) -> Found:
+    """Columns that identify the rows, or their units. If the rows are `dated`, only numbers that rise pass for codes."""
     values, first, named = _sample(table), np.arange(len(names)) == 0, matches(names, _IDENTIFIER)
     n, least, most, steps = len(values), values.min(axis=0), values.max(axis=0), np.diff(values, axis=0)
     whole, distinct = (values == np.floor(values)).all(axis=0), np.diff(np.sort(values.T)).all(axis=1)
     counter = (steps == 1 + len(table) // 1000).all(axis=0) & (n >= 8)
     coded = distinct & (least >= 1000) & (most < 10 ** np.ceil(np.log10(np.abs(least) + 1.5)))
     alone = (n >= np.where(first, 3, 8)) & (coded.sum() == 1) & (least > 10 * np.median(most))
+    alone &= (steps > 0).all(axis=0) | (not dated)
     rising = n >= 12 and np.ptp(steps[:, 0]) == 0 < steps[0, 0]  # sorted counts would rise in uneven steps
     odd = whole.sum() == 1 and len(names) > 1 and n >= 8
     suspect = named & (first | (least > 0)) | coded & alone | first & (rising | odd & values.any(axis=0))

@@ -115,6 +115,8 @@ def to_times(
         clock = times.tz_localize(None)
         return clock.to_numpy(), times.tz and (clock.asi8 - times.asi8) // 10**6
     log.used.add("time_format")
+    if form in _TICKS and matches(as_text(column.iloc[:1]), r"\d{4}-\d\d-\d\d.*").any():
+        form = None  # a model's training file had numbers, and this one has ISO dates
     if (form is None or form in _TICKS) and (unix := _unix(column, form, log)) is not None:
         return unix, None
     text, offsets = as_text(column).reset_index(drop=True), None

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -32,6 +33,7 @@ from .layout import Layout, Learnt
 from .rows import name_rows, note_selection, select_rows, tidy_names
 from .suspects import text_columns, texts
 from .taxa import are_lineages
+from .times import is_time
 
 # %% auto #0
 __all__ = ['Tidier']
@@ -129,7 +131,7 @@ class Tidier:
         if frame.index.has_duplicates and not layout.per and layout.kind != "readings":
             raise AmbiguityError(
                 f"several rows are named {listed(frame.index[frame.index.duplicated()][:1])}: {_IF_LONG}; "
-                "if a row for each unit and cell, add bins=; otherwise give unit= a column in which no name repeats"
+                "if a row for each unit and cell, add bins=; otherwise give unit= the column, or the columns, that tell the rows apart"
             )
         lineages = matches(texts(frame.index[:100]), r".*__.*[;|].*")
         taxa = re.fullmatch(_TAXA, plain(frame.index.name)) or 2 * lineages.sum() > len(lineages)
@@ -167,11 +169,13 @@ class Tidier:
 
     def _data_columns(self, table: pd.DataFrame, apart: pd.Index) -> pd.DataFrame:
         """The table without the columns that are not data. The columns `apart` lie beyond columns of text."""
-        tests: list[tuple[str, suspects.Test]] = [("identifiers", suspects.identifiers)]
+        dated = any(is_time(own, self.layout) for _, own in table.index[:1].to_frame(index=False).items())
+        tests: list[tuple[str, suspects.Test]] = [("identifiers", partial(suspects.identifiers, dated=dated))]
         if self.layout.kind != "readings":
             tests += [("totals", suspects.totals), ("one value", suspects.constants)]
             tests += [("fractions among counts", suspects.fractions)] * (self.layout.kind != "shares")
         names, values = texts(table.columns), table.fillna(0).to_numpy()
+        otherwise = f"; if it names the rows, give it as unit=; {_IF_LONG}"
         simple = ~suspects.in_lineages(names)  # lineages may contain one another
         for what, test in tests:
             sure, suspect = np.array(test(names, values)) & simple
@@ -183,7 +187,7 @@ class Tidier:
             if suspect.any():
                 raise AmbiguityError(
                     f"the column {listed(names[suspect][:1])} looks like {what}, not data: leave it out with "
-                    f"drop=, or list the data with columns=" + f"; {_IF_LONG}" * (what == "identifiers")
+                    f"drop=, or list the data with columns={otherwise * (what == 'identifiers')}"
                 )
             if len(names) < 2:
                 return table
