@@ -88,7 +88,7 @@ def _evened(
     sizes, evened = [units.totals.max(axis=1) for units in batches], []
     for side, units in enumerate(batches):
         rates = np.ones(len(units))
-        for s in np.intersect1d(*labels):
+        for s in np.intersect1d(labels[0], labels[1]):
             own, other = sizes[side][members := labels[side] == s], sizes[1 - side][labels[1 - side] == s]
             places = (pd.Series(own).rank().to_numpy() - 0.5) / len(own)
             rates[members] = (np.quantile(other, places, method="hazen") / own).clip(max=1)
