@@ -18,8 +18,9 @@ from .resampling import Refitter
 from ..io.covariates import Covariate
 
 # %% auto #0
-__all__ = ['N_REFITS', 'MOST_REFITTED', 'membership_variance', 'wilson', 'fit_shares', 'Memberships', 'group_effects',
-           'permutation_moments', 'score_test', 'p_value_of', 'holm', 'Relations', 'relate']
+__all__ = ['N_REFITS', 'MOST_REFITTED', 'N_SHUFFLES', 'MOST_SHUFFLED', 'membership_variance', 'wilson', 'fit_shares',
+           'hastened_shares', 'Memberships', 'group_effects', 'permutation_moments', 'score_test', 'shuffled_tail',
+           'p_value_of', 'holm', 'Relations', 'relate']
 
 # %% ../../nbs/methods/09_covariates.ipynb #93ebcc84
 def membership_variance(densities: np.ndarray) -> np.ndarray:
@@ -53,6 +54,26 @@ def fit_shares(densities: np.ndarray, prior: float = 0.0, tol: float = 1e-4) -> 
 
 # %% ../../nbs/methods/09_covariates.ipynb #55f5a9f1
 N_REFITS, MOST_REFITTED = 20, 2000
+
+
+def hastened_shares(densities: np.ndarray, tol: float) -> np.ndarray:
+    """`fit_shares` in fewer steps: where clusters overlap EM creeps along a line, so we leap ahead on it (SQUAREM)."""
+    k, n = densities.shape[-2:]
+
+    def step(shares: np.ndarray) -> np.ndarray:
+        return shares * (densities @ (1 / (shares.mT @ densities)).mT) / n
+
+    shares = np.full((*densities.shape[:-1], 1), 1 / k)
+    for _ in range(700):
+        twice = step(once := step(shares))
+        move, bend = once - shares, twice - 2 * once + shares
+        if np.abs(move).max() < tol / np.sqrt(n):
+            break
+        lengths = [np.linalg.norm(own, axis=-2, keepdims=True) for own in (move, bend)]
+        leap = (lengths[0] / (lengths[1] + 1e-100)).clip(1, 100)
+        # A share that leapt to zero could never come back.
+        shares = step(np.maximum(shares + 2 * leap * move + leap**2 * bend, twice / 2))
+    return twice[..., 0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,7 +130,7 @@ class Memberships:
         fits = np.concatenate(
             [self.densities[None, :, self.rows[inside]], self.refits.compress(inside, axis=2)]
         )
-        shares = fit_shares(np.ascontiguousarray(fits), tol=3e-3)
+        shares = hastened_shares(np.ascontiguousarray(fits), tol=3e-3)
         student = stdtrit(len(self.refits), 0.975) / ndtri(
             0.975
         )  # a variance from few refits is itself unsure
@@ -170,14 +191,19 @@ def permutation_moments(first: np.ndarray, second: np.ndarray) -> tuple[float, f
     return float(ranks.prod() / (n - 1)), float(variance / ((n + 1) * (n - 1) * (n - 2)))
 
 
+def _basis(posteriors: np.ndarray) -> np.ndarray:
+    """Orthonormal rows that span the centred posteriors."""
+    centred = posteriors - posteriors.mean(axis=1, keepdims=True)
+    spread, axes = np.linalg.eigh(centred @ centred.T)
+    varies = spread > 1e-9 * posteriors.shape[1]
+    return (axes[:, varies] / np.sqrt(spread[varies])).T @ centred
+
+
 def score_test(
     posteriors: np.ndarray, codes: np.ndarray, ranks: np.ndarray | None = None
 ) -> tuple[float, float]:
     """Q and its p-value, for posteriors (clusters, units) against groups or, if they are given, against ranks."""
-    centred = posteriors - posteriors.mean(axis=1, keepdims=True)
-    spread, axes = np.linalg.eigh(centred @ centred.T)
-    varies = spread > 1e-9 * len(codes)
-    basis = (axes[:, varies] / np.sqrt(spread[varies])).T @ centred
+    basis = _basis(posteriors)
     if ranks is None:
         sizes = np.bincount(codes)
         trace = sum((np.bincount(codes, row) ** 2 / sizes).sum() for row in basis)
@@ -190,9 +216,25 @@ def score_test(
     return float((len(codes) - 1) * trace), float(p_value)
 
 
+N_SHUFFLES, MOST_SHUFFLED = 1000, 2000
+
+
+def shuffled_tail(posteriors: np.ndarray, codes: np.ndarray) -> float:
+    """The share of random orders of the units in which Q is at least what it is."""
+    basis, sizes = _basis(posteriors), np.bincount(codes)
+    orders = np.tile(np.argsort(codes, kind="stable"), (N_SHUFFLES + 1, 1))
+    orders[1:] = np.random.default_rng(0).permuted(orders[1:], axis=1)
+    sums = np.array([np.add.reduceat(row[orders], sizes.cumsum() - sizes, axis=1) for row in basis])
+    traces = (sums**2 / sizes).sum(axis=(0, 2))
+    return float(np.mean(traces[1:] >= traces[0] * (1 - 1e-9)))
+
+
 def p_value_of(posteriors: np.ndarray, codes: np.ndarray, ranks: np.ndarray | None = None) -> float:
     """The p-value of a covariate: that of its groups or, if it has ranks, the smaller of the two, corrected."""
     p_value = score_test(posteriors, codes)[1]
+    expected = np.bincount(codes).min() * posteriors.mean(axis=1).min()
+    if p_value < 0.1 and expected < 1 and len(codes) <= MOST_SHUFFLED:
+        p_value = max(p_value, shuffled_tail(posteriors, codes))
     if ranks is None:
         return p_value
     p_value = min(p_value, score_test(posteriors, codes, ranks)[1])
