@@ -121,6 +121,7 @@ def test_dates_come_in_any_form_and_a_seed_repeats(sites):
         ({"dates": YEARS[:2], "real": True, "draws": 3}, "not both"),
         ({"dates": YEARS[:2], "draws": [1, 2]}, "each of the 6"),
         ({"real": True}, "needs dates"),
+        ({"n_units": YEARS}, "as dates="),
     ],
 )
 def test_bad_requests_are_refused(sites, options, cause):

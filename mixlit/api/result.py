@@ -617,6 +617,8 @@ class Clustering:
             return simulate_dates(*record, dates, draws, real, np.random.default_rng(random_state))
         if real:
             raise ValueError("real=True needs dates")
+        if np.ndim(n_units):
+            raise ValueError("n_units must be one number: give dates by name, as dates=")
         unit = self.layout.unit if isinstance(self.layout.unit, str) else "unit"
         return simulate_data(self.mixture, n_units, draws, random_state, unit)
 
@@ -663,7 +665,7 @@ class Clustering:
         """Test whether a batch of new units has changed, in its mix of clusters or within them, and say where.
 
         It is a permutation test against real units, so it does not assume that the model is true. Each unit counts
-        once, whatever its number of readings or its weight.
+        once, whatever its weight, and a change in the number of readings alone is no change.
 
         Parameters
         ----------
@@ -690,7 +692,7 @@ class Clustering:
         Raises
         ------
         ValueError
-            If there is no reference, or a batch has no readings.
+            If there is no reference, a batch has no readings, or the units are too few for p to reach `level`.
 
         Examples
         --------
