@@ -121,6 +121,7 @@ def test_dates_come_in_any_form_and_a_seed_repeats(sites):
         ({"dates": YEARS[:2], "real": True, "draws": 3}, "not both"),
         ({"dates": YEARS[:2], "draws": [1, 2]}, "each of the 6"),
         ({"real": True}, "needs dates"),
+        ({"n_units": YEARS}, "as dates="),
     ],
 )
 def test_bad_requests_are_refused(sites, options, cause):
@@ -177,3 +178,11 @@ def test_readings_keep_their_own_weights():
     table = pd.DataFrame({"day": [1, 1, 2, 2], "x": [2.0, 1, 8, 9], "n": [30, 10, 5, 20]})
     typical = mixlit.cluster(table, 2, unit="day", value="x", weight="n").representatives()
     assert typical.readings.sort_values("x")["weight"].tolist() == [10, 30, 5, 20] and typical.error < 1e-9
+
+
+def test_a_series_keeps_to_its_own_clusters():
+    hours = pd.date_range("2001", periods=72, freq="h")
+    states = np.r_[np.full(72, 2), hours.hour >= 12]
+    result, state = fitted(states, pd.MultiIndex.from_product([["db", "web"], hours]))
+    drawn = result.simulate(dates=pd.date_range("2002", periods=500, freq="h"), random_state=0)[1].map(state)
+    assert set(drawn["db"]) == {2} and set(drawn["web"]) == {0, 1}
