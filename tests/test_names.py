@@ -103,11 +103,15 @@ def test_the_command_takes_names_colours_and_a_title(tmp_path, monkeypatch, caps
 @pytest.mark.parametrize(
     ("labels", "full", "brief"),
     [
-        (("g__Lactobacillus", "s__Lactobacillus iners"), "unclassified Lactobacillus", None),
+        (("g__Lactobacillus", "s__Lactobacillus iners"), "unclassified Lactobacillus", "uncl. Lactobacillus"),
         (("s__Lactobacillus iners", "g__Lactobacillus"), "Lactobacillus iners", "L. iners"),
         (("k__Bacteria;g__Prevotella;s__copri",), "Prevotella copri", "P. copri"),
         (("k__Bacteria|g__Prevotella|s__Prevotella_copri",), "Prevotella_copri", "P. copri"),
-        (("f__Lachnospiraceae; g__", "f__Lachnospiraceae; g__Dorea"), "unclassified Lachnospiraceae", None),
+        (
+            ("f__Lachnospiraceae; g__", "f__Lachnospiraceae; g__Dorea"),
+            "unclassified Lachnospiraceae",
+            "uncl. Lachnospiraceae",
+        ),
         (("f__Lachnospiraceae;g__uncultured",), "Lachnospiraceae uncultured", None),
         (("f__Lachnospiraceae;g__Dorea;s__", "f__Rikenellaceae;g__;s__"), "Dorea", None),
         (("food;plants;fruit", "food;plants;fruit;apple"), "fruit", None),

@@ -52,7 +52,11 @@ def _facts(result: Clustering, covariates: object) -> object:
     names, known = as_tuple(covariates), [] if result.metadata is None else list(result.metadata)
     if result.metadata is not None and all(isinstance(name, str) and name in known for name in names):
         return result.metadata[list(names)]
-    if not isinstance(covariates, str) and len(names) == len(result.labels) and np.ndim(names) == 1:
+    if (
+        not isinstance(covariates, str)
+        and len(names) == len(result.labels)
+        and all(map(pd.api.types.is_scalar, names))
+    ):
         return pd.Series(names)
     return covariates
 

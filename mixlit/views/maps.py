@@ -73,7 +73,8 @@ def map_strip(result: Result) -> Strip:
             central = np.abs(points[own] - np.median(points[own], axis=0)).sum(axis=1).argmin()
             wanted = points[own[central]] + [0, reach[1] / 12 * (len(own) < 30)]
             taken.append(_free_place(wanted - centre, taken, reach))
-            marks.append(Label(*(centre + taken[-1]), str(k), colours[k]))
+            across, up = centre + taken[-1]
+            marks.append(Label(across, up, str(k), colours[k]))
     caption = (
         "Each dot is a unit, and units with like distributions lie close together. The map keeps"
         f" {percent(shares.sum())} of the variation between units"

@@ -170,7 +170,7 @@ img { max-width: 100%; height: auto; margin: .5rem 0; }
 table { border-collapse: collapse; font-size: .9rem; font-variant-numeric: tabular-nums; margin: .5rem 0; }
 th, td { padding: .25rem .6rem; text-align: right; vertical-align: top; border-bottom: 1px solid #e6e6e6; }
 th { border-color: #888; vertical-align: bottom; line-height: 1.25; }
-td.words { white-space: nowrap; }
+td.words { white-space: nowrap; } td .name { white-space: normal; }
 .words { text-align: left; }
 td.long { white-space: normal; overflow-wrap: anywhere; min-width: 14rem; }
 #units { width: 100%; margin: 0; } #units th { position: sticky; top: 0; background: white; }
@@ -185,7 +185,7 @@ footer { margin: 2.5rem 0 1rem; color: #666; }
 @media (max-width: 30rem) {
   body { padding: .6rem; font-size: 15px; } h1 { font-size: 1.4rem; }
   #units th { font-weight: 400; font-size: .7rem; } #units td:first-child { min-width: 4.8rem; }
-  td .name { display: none; } nav, table { font-size: .78rem; } th, td { padding: .25rem .25rem; }
+  td .name, th .lengthy { display: none; } nav, table { font-size: .78rem; } th, td { padding: .25rem .25rem; }
 }
 @media print {
   nav, #controls { display: none; } img, figure, tr { break-inside: avoid; } * { print-color-adjust: exact; }
@@ -236,7 +236,6 @@ footer { margin: 2.5rem 0 1rem; color: #666; }
 """
 _WORDS = (
     "covariate",
-    "clearest group",
     "cluster",
     "runner-up",
     "unit",
@@ -458,10 +457,11 @@ def render_report(result: Result, title: str | None = None, more: Sequence[Secti
     legend, colours, named = (
         cluster_legend(result),
         list(result.colors),
-        Markup('{}<span class="name">: {}</span>'),
+        Markup('{}<span class="name{}">: {}</span>'),
     )
+    lengthy = " lengthy" * any(len(word) > 12 for name in result.names for word in name.split())
     clusters = [
-        swatch(colour, named.format(k, short(name, 40)))
+        swatch(colour, named.format(k, lengthy, short(name, 48)))
         for k, (name, colour) in enumerate(zip(result.names, colours, strict=True))
     ]
     rows = [] if listing is None or listing.table is None else listing.table.to_numpy(object).tolist()
