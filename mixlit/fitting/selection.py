@@ -259,6 +259,7 @@ def also_good(table: pd.DataFrame, k: int) -> list[int]:
     if table["adjusted"].idxmax() == 1:
         return []
     rows = table.loc[2 : table["evidence"].idxmax()].drop(k, errors="ignore").dropna(subset="silhouette")
+    rows = rows[rows["evidence"] >= table["evidence"].iloc[0]]
     good = rows["silhouette"][(rows["gap"] > DIP) | (rows["silhouette"] >= 0.9 * table["silhouette"][k])]
     return [int(side.idxmax()) for side in (good.loc[:k], good.loc[k:]) if len(side)]
 
