@@ -213,3 +213,13 @@ def test_the_bootstrap_uses_the_weights_of_the_fit():
     found = mixlit.cluster(counts, 2, sample_weight=1 + 8 * classes).bootstrap(200, n_rebinnings=0).clusters
     shares = 9 * (heavy := rng.binomial(200, 0.5, 20_000)) / (200 + 8 * heavy)
     np.testing.assert_allclose(found.loc[0, ["low", "high"]], np.quantile(shares, [0.05, 0.95]), atol=0.006)
+
+
+def test_a_fault_that_strikes_most_of_a_batch_does_not_hide_itself(tmp_path):
+    rng = np.random.default_rng(0)
+    result = mixlit.cluster({j: rng.normal(0, 1, 400) for j in range(100)}, 1)
+    shifts = np.r_[np.zeros(20), np.linspace(0.4, 1, 80)]
+    batch = {j: rng.normal(shift, 1, 400) for j, shift in enumerate(shifts)}
+    for model in (result, mixlit.load(result.save(tmp_path / "model.npz"))):
+        found = set(model.apply(batch).outliers(None).index)
+        assert found <= set(range(20, 100)) and len(found) >= 75

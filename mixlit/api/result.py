@@ -30,7 +30,15 @@ from ..insights.covariates import Memberships
 from ..insights.drift import compare
 from ..insights.sequences import PerUnit, Step, transition_counts
 from ..insights.synthetic import Representatives, representatives, simulate_dates
-from ..insights.units import borderline, outliers, remote, typical, unit_scores, with_background
+from mixlit.insights.units import (
+    borderline,
+    outliers,
+    remote,
+    typical,
+    unit_scores,
+    usual_spread,
+    with_background,
+)
 from ..io.intake import take_in, warn_of_flags
 from ..io.layout import Layout
 from ..views.margins import cell_margins, cluster_cells
@@ -126,6 +134,7 @@ class Clustering:
     sample_weight: ArrayLike | None = None
     _names: tuple[str, ...] | None = None
     _colors: tuple[str, ...] | None = None
+    _spread: float | None = None
 
     @cached_property
     def model(self) -> ProcessMixture:
@@ -247,6 +256,18 @@ class Clustering:
         """
         return unit_scores(self.mixture, self.histograms, self.proba.to_numpy(), self._remote)
 
+    @cached_property
+    def _usual_spread(self) -> float | None:
+        """The spread of the training units' surprises, measured on at most 2,000 of them; None if a saved model lacks it."""
+        if self._applied or not self.has_units:
+            return self._spread
+        rows = np.sort(np.random.default_rng(0).permutation(len(self.histograms))[:2000])
+        if len(rows) == len(self.histograms) and "scores" in vars(self):
+            return usual_spread(self.scores)
+        return usual_spread(
+            unit_scores(self.mixture, self.histograms[rows], np.asarray(self._proba)[rows], rows < 0)
+        )
+
     def apply(self, data: object, stream: bool | str = "auto", **options: object) -> Clustering:
         """Apply the same model to new units, without refitting.
 
@@ -280,7 +301,9 @@ class Clustering:
         warn_of_flags(units := self.mixture.histograms(placed.data))
         proba = self.mixture.predict_proba(units)
         read = (placed.notes, intake.readings, True, intake.metadata)
-        return Clustering(self.mixture, self.layout, units, proba, *read, None, *self._legend)
+        return Clustering(
+            self.mixture, self.layout, units, proba, *read, None, *self._legend, self._usual_spread
+        )
 
     def predict(self, data: object, stream: bool | str = "auto", **options: object) -> pd.Series:
         """The cluster of each new unit.
@@ -418,7 +441,7 @@ class Clustering:
         Path
             The file.
         """
-        return save(self.mixture, self.layout, *self._legend, path)
+        return save(self.mixture, self.layout, *self._legend, self._usual_spread, path)
 
     def differences(self) -> pd.DataFrame:
         """The intervals or categories that tell the clusters apart, the most telling first.
@@ -504,7 +527,7 @@ class Clustering:
             The most to list; None for all.
         threshold : float, default=None
             The surprise above which a unit is an outlier. By default it is what one data set in a hundred would reach
-            under the model, and at least 3, times the spread of these units' surprises if that is above 1.
+            under the model, and at least 3, times the spread of the training units' surprises if that is above 1.
 
         Returns
         -------
@@ -520,7 +543,7 @@ class Clustering:
         >>> result.apply(stuck).outliers().index.tolist()
         ['stuck']
         """
-        return outliers(self.scores, n, threshold)
+        return outliers(self.scores, n, threshold, self._usual_spread)
 
     def bootstrap(
         self, n_resamples: int = 50, *, n_rebinnings: int = 6, level: float = 0.9, random_state: Seed = 0
@@ -883,5 +906,5 @@ def load(path: str | PathLike[str]) -> Clustering:
     >>> model.predict(solar).equals(result.labels)
     True
     """
-    model, layout, names, colors = restore(path)
-    return Clustering(model, layout, _names=names, _colors=colors)
+    model, layout, names, colors, spread = restore(path)
+    return Clustering(model, layout, _names=names, _colors=colors, _spread=spread)

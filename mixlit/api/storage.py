@@ -144,6 +144,7 @@ def save(
     layout: Layout,
     names: Sequence[str],
     colors: Sequence[str],
+    spread: float | None,
     path: str | PathLike[str],
 ) -> Path:
     """Write a model and the layout of its table, and return the path. An earlier file is replaced only on success."""
@@ -163,6 +164,7 @@ def save(
         "fit": _fit_record(model, arrays),
         "names": list(names),
         "colors": list(colors),
+        "spread": spread,
     }
     write_archive(path, metadata, arrays)
     return path
@@ -182,11 +184,13 @@ def _texts(record: dict[str, object], key: str, n: int, pattern: str) -> tuple[s
 
 def restore(
     path: str | PathLike[str],
-) -> tuple[Mixture, Layout, tuple[str, ...] | None, tuple[str, ...] | None]:
-    """The model, the layout, and the clusters' names and colours that `save` wrote."""
+) -> tuple[Mixture, Layout, tuple[str, ...] | None, tuple[str, ...] | None, float | None]:
+    """The model, the layout, the clusters' names and colours, and the spread of the surprises that `save` wrote."""
     with reading(Path(path).expanduser()) as (record, arrays):
         metadata = cast(_Metadata, record)
         model = _read_model(metadata, arrays)
         names = _texts(record, "names", model.n_components_, "(?s).+")
         colors = _texts(record, "colors", model.n_components_, "#[0-9a-f]{6}")
-        return model, Layout.from_record(metadata["layout"]), names, colors
+        spread = cast("float | None", record.get("spread"))
+        require(spread is None or (isinstance(spread, int | float) and 1 <= spread < np.inf), "spread")
+        return model, Layout.from_record(metadata["layout"]), names, colors, spread

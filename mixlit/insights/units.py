@@ -24,7 +24,7 @@ from ..processes.tree_family import Law, log_probabilities, simulate
 
 # %% auto #0
 __all__ = ['SURE', 'BACKGROUND', 'misfit', 'surprise', 'affinities', 'remote', 'robust_spread', 'with_background', 'unit_scores',
-           'typical', 'borderline', 'outliers']
+           'typical', 'borderline', 'usual_spread', 'outliers']
 
 # %% ../../nbs/methods/07_diagnostics.ipynb #e7b452ca
 def misfit(law: Law, units: Histograms, exact: bool) -> np.ndarray:
@@ -248,11 +248,17 @@ def borderline(scores: pd.DataFrame, n: int | None) -> pd.DataFrame:
     return known[known["probability"] < SURE].sort_values("probability", kind="stable").iloc[:n]
 
 
-def outliers(scores: pd.DataFrame, n: int | None, threshold: float | None = None) -> pd.DataFrame:
+def usual_spread(scores: pd.DataFrame) -> float:
+    """The spread of the units' surprises; 1 if it is less, or if they are too few to tell."""
+    surprises = scores["surprise"].dropna()
+    return max(1.0, robust_spread(surprises)) if len(surprises) >= 20 else 1.0
+
+
+def outliers(
+    scores: pd.DataFrame, n: int | None, threshold: float | None = None, spread: float | None = None
+) -> pd.DataFrame:
     """Up to `n` units that are remote or have a surprise above the threshold: the remote first, then by surprise."""
     if threshold is None:
-        usual = _ordinary(scores)["surprise"]
-        spread = robust_spread(usual) if len(usual) >= 20 else 1
-        threshold = max(3.0, -ndtri(0.01 / len(scores))) * max(1, spread)
+        threshold = max(3.0, -ndtri(0.01 / len(scores))) * (spread or usual_spread(scores))
     odd = scores[scores["remote"] | (scores["surprise"] > threshold)]
     return odd.sort_values(["remote", "surprise"], ascending=False).iloc[:n]

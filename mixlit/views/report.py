@@ -317,7 +317,7 @@ def _listing(title: str, text: str, scores: pd.DataFrame, more: dict[str, pd.Ser
 
 
 def _odd_units(result: Result) -> Iterator[Section]:
-    if len(odd := outliers(result.scores, None)):
+    if len(odd := outliers(result.scores, None, spread=result._usual_spread)):
         text = f"{counted(len(odd), 'unit')} too unusual for any cluster, though every unit is given its nearest. Surprise is in standard deviations."
         more = {"surprise": odd["surprise"].map("{:.1f}".format)}
         if odd["remote"].any():
@@ -338,7 +338,7 @@ def _assignments(result: Result) -> Section:
     scores = result.scores.reset_index(drop=True)
     notes = pd.Series(np.where(scores["cluster"] < 0, "no readings", ""), dtype=object)
     notes[borderline(scores, None).index] = "borderline"
-    notes[outliers(scores, None).index] = "outlier"
+    notes[outliers(scores, None, spread=result._usual_spread).index] = "outlier"
     scores = scores.iloc[:MOST_UNITS]
     columns = {
         "unit": _names(result.labels.index[:MOST_UNITS]),
@@ -430,8 +430,17 @@ def _diagnostics(result: Result) -> Iterator[Section]:
         figures = table.rename(columns=CRITERION_NAMES | {"log_likelihood": "log-likelihood"})
         figures = figures.map(lambda x: "" if np.isnan(x) else f"{x:,.{1 + (abs(x) < 10)}f}").reset_index()
         strip = selection_strip(table, result.mixture.n_components_)
+        terms = (
+            "Evidence says how probable the data is with K clusters, as a natural logarithm (in nats): a lead of 3 means 20 times as probable."
+            " A gap above 10 means that units thin out between every two clusters. The silhouette, at most 1, says how much nearer"
+            " units are to their own cluster than to the next."
+        )
         yield Section(
-            "How many clusters", choice_in_words(result.mixture)[1], [strip], table=figures, folded=True
+            "How many clusters",
+            [choice_in_words(result.mixture)[1], *[terms] * ("gap" in table)],
+            [strip],
+            table=figures,
+            folded=True,
         )
     if result.has_units and cluster_sizes(result).any():
         yield Section("Does the model fit?", " ".join(check_in_words(result)), [check_strip(result)])

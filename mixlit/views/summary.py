@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from jinja2 import Environment
 
-from ..data.entries import as_tuple
+from ..data.entries import as_tuple, spelt_out
 from ..data.histograms import Histograms
 from ..data.partitions import Categories, Grid, Partition
 from ..estimators.core import Mixture
@@ -54,6 +54,7 @@ def percent(share: float) -> str:
 def short(name: Hashable, width: int = 32) -> str:
     """A name on one line of at most `width` characters. A date loses its midnight."""
     name = name.date() if isinstance(name, pd.Timestamp) and name == name.normalize() else name
+    name = spelt_out(name) if isinstance(name, tuple) else name
     text = "".join(letter if letter.isprintable() else " " for letter in str(name))
     return text if len(text) <= width else f"{text[: width // 3]}…{text[width // 3 + 1 - width :]}"
 
@@ -410,7 +411,7 @@ def _units_in_words(result: Result) -> list[str]:
     sure, between, odd = (
         int((scores["probability"] >= SURE).sum()),
         borderline(scores, None),
-        outliers(scores, None),
+        outliers(scores, None, spread=result._usual_spread),
     )
     words = f"The model places {sure:,} of {counted(placed, 'unit')} with a probability of {SURE:.0%} or more"
     words += (
