@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import optimize, sparse
 
-from mixlit import Histograms, ProcessMixture
+from mixlit import DirichletProcess, Histograms, ProcessMixture
 from mixlit.processes.design import CountBlock
 from mixlit.processes.newton import Objective
 from mixlit.processes.tree import TreeLaw
@@ -56,3 +56,11 @@ def test_newton_reaches_the_maximum_at_the_wall():
     found = objective.climb(np.full((1, family.n_parameters), 2.0), 30)[0]
     assert family.tying.node_sums(np.exp(found)).max() < 2, "every node should press against the wall"
     assert height(found) > -optimize.minimize(lambda theta: -height(theta), 0 * found).fun - 1e-3
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_newton_does_not_stall_far_above_tiny_shapes(seed):
+    units = DirichletProcess(lambda t: 0.5 + t).sample(10, 10, seed)
+    shapes = TreeFamily.around(units, np.ones(10), flat=True).pooled
+    # For tiny shapes, the likelihood's equation is nearly 1/a = -(the mean log-mass).
+    assert np.median(-shapes * units.log_masses.mean(axis=0)) == pytest.approx(1, abs=0.05)

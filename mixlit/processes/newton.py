@@ -132,19 +132,20 @@ class Objective:
             wanted = pull * (1 + zeta * spread / (np.abs(1 - zeta * spread) + 1e-14))
             lowest = np.where(size < wall, -2, np.maximum(wall - size - 1e-4, -2))
             growth = wanted.clip(1 - np.exp(-lowest), 1 - np.exp(-np.minimum(high - size, 1.5)))
-            turn = gradient / diagonal + lean * nodes.spread((growth - pull) / spread) - nodes.spread(growth)
+            held = np.where((wanted < growth) & (lowest == -2), wanted, growth)
+            turn = gradient / diagonal + lean * nodes.spread((held - pull) / spread) - nodes.spread(held)
             turn, growth = (turn / nodes.spread(np.maximum(1, -wanted / 2))).clip(-2, 2), -np.log(1 - growth)
             least = value - 1e-14 * total[:, None] * (1e3 + np.exp(size))
             length = np.ones_like(value)
-            for _ in range(2):
+            for attempt in range(6):
                 step = turn * nodes.spread(length)
                 step += nodes.spread(growth * length - np.log(nodes.node_sums(mean * np.exp(step))))
                 reached = self.value(point := self.at(trial := np.maximum(theta + step, low)))
                 fell = ~(reached >= least)
-                if not fell.any():
+                if not fell.any() or (attempt and np.all(reached > value - 1e-4)):  # the rest is rounding
                     break
                 length[fell] *= 0.2
-            else:
+            if fell.any():
                 trial, reached = np.where(nodes.spread(fell), theta, trial), np.where(fell, value, reached)
             theta, value, gain = trial, reached, (reached - value).sum(axis=1)
             if np.all(gain <= tol * total):
