@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy import optimize, sparse
+from scipy import optimize, sparse, special
 
 from mixlit import DirichletProcess, Histograms, ProcessMixture
 from mixlit.processes.design import CountBlock
@@ -64,3 +64,17 @@ def test_newton_does_not_stall_far_above_tiny_shapes(seed):
     shapes = TreeFamily.around(units, np.ones(10), flat=True).pooled
     # For tiny shapes, the likelihood's equation is nearly 1/a = -(the mean log-mass).
     assert np.median(-shapes * units.log_masses.mean(axis=0)) == pytest.approx(1, abs=0.05)
+
+
+@pytest.mark.parametrize("shape", [0.5, 0.8, 1.0])
+def test_the_evidence_at_the_wall_is_near_the_integral(shape):
+    rng = np.random.default_rng(0)
+    units = Histograms.from_counts(rng.multinomial(50, rng.dirichlet([shape, shape], 400)))
+    family = TreeFamily.around(units, np.ones(400), flat=False, prior="unimodal")
+    few = family.prepare(units[np.arange(12)]).summarise(np.ones((12, 1)))
+    objective = Objective(family.tying, family.prior, [few])
+    line = np.linspace(-3, 5, 401)
+    grid = np.stack(np.meshgrid(line, line), axis=-1).reshape(-1, 2)
+    integral = special.logsumexp(objective.value(objective.at(grid))) + 2 * np.log(line[1] - line[0])
+    theta = objective.climb(np.ones((1, 2)), 30)
+    assert family.node_evidence([few], theta).item() == pytest.approx(integral, abs=0.7)

@@ -14,7 +14,7 @@ import numpy as np
 from scipy import sparse
 
 from .design import CountSummary, MassSummary
-from .priors import Prior
+from .priors import Prior, WalledPrior
 from .tree import Nodes, Tree
 
 # %% auto #0
@@ -113,6 +113,8 @@ class Objective:
         """The logarithm of det(-H) at each node of each law."""
         mean, _, diagonal, zeta = self._quadratic(point)
         spread = self.tying.node_sums(mean**2 / diagonal)
+        if isinstance(self.prior, WalledPrior):
+            zeta += self.prior.relief(point.size)
         # Δ, over Σμ²/D, is the curvature along log κ. Away from a maximum it may vanish, so it is held above 1/4.
         return self.tying.node_sums(np.log(diagonal)) + np.log(
             np.maximum(np.abs(1 - zeta * spread), spread / 4)
@@ -142,7 +144,7 @@ class Objective:
                 step += nodes.spread(growth * length - np.log(nodes.node_sums(mean * np.exp(step))))
                 reached = self.value(point := self.at(trial := np.maximum(theta + step, low)))
                 fell = ~(reached >= least)
-                if not fell.any() or (attempt and np.all(reached > value - 1e-4)):  # the rest is rounding
+                if not fell.any() or (attempt and np.all(reached > value - 0.01)):
                     break
                 length[fell] *= 0.2
             if fell.any():

@@ -91,5 +91,11 @@ class WalledPrior:
         value, slope, bend = self.base.node_terms(log_concentrations)
         return value - k * short**2, slope - 2 * k * short, bend - 2 * k * (short < 0)
 
+    def relief(self, log_concentrations: np.ndarray) -> np.ndarray:
+        """How much of the wall's curvature to forget in Laplace's approximation, since the wall has only one side."""
+        pressure = 2 * self.stiffness * np.maximum(np.log(self.least) - log_concentrations, 0)
+        inside = pressure * np.sqrt(np.pi / self.stiffness)
+        return 2 * self.stiffness * (pressure > 0) * (1 - (inside / (inside + 1)) ** 2)
+
 
 Prior = GammaPrior | SplitPrior | WalledPrior
