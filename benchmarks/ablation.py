@@ -23,14 +23,14 @@ from benchmarks.separated import KINDS, separated
 from benchmarks.simulated import simulations
 from mixlit.data import cutting, readings
 from mixlit.estimators.core import fitting_of
-from mixlit.fitting import search, selection
+from mixlit.fitting import gaps, search, selection
 from mixlit.fitting.sample import fingerprints
 from mixlit.processes import tree_family
 
 MODEL: dict[str, AbstractContextManager[object]] = {
     "the defaults": nullcontext(),
     "no wall": patch.dict(tree_family.WALLS, binary=1e-9, flat=1e-9),
-    "gaps do not rank fits": patch.object(search, "GAP", np.inf),
+    "gaps do not rank fits": patch.object(gaps.Geometry, "are_apart", lambda *_: False),
     "widths at full weight": patch.object(search, "OCCAM", 1.0),
     "no finer cells": patch.multiple(cutting, TAIL_LEVELS=0, VOID_LEVELS=0, CORE_LEVELS=0),
     "no blends": patch.object(readings, "MAX_BLENDED", 0),

@@ -11,6 +11,8 @@ from sklearn.metrics import adjusted_rand_score as ari
 import mixlit
 from benchmarks.separated import KINDS, separated
 from mixlit.data.partitions import Categories, Intervals
+from mixlit.fitting.gaps import Geometry
+from mixlit.fitting.sample import is_jagged
 from mixlit.fitting.selection import also_good
 
 seeds = pytest.mark.parametrize("seed", range(3))
@@ -187,6 +189,32 @@ def test_a_bare_array_of_bins_keeps_its_order(seed):
     rng = np.random.default_rng(seed)
     counts = [np.histogram(rng.normal(rng.normal(), 1, 500), np.linspace(-5, 5, 21))[0] for _ in range(300)]
     assert isinstance(mixlit.cluster(np.array(counts), 2).model.partitions_[0], Intervals)
+
+
+@seeds
+def test_a_few_units_of_species_in_a_bare_array_are_categories(seed):
+    rng = np.random.default_rng(seed)
+    shapes = rng.lognormal(-1, 3, 200) * rng.lognormal(0, 0.5, (2, 200))
+    counts = np.array([rng.multinomial(20_000, rng.dirichlet(shapes[k % 2])) for k in range(24)])
+    first, second = (mixlit.cluster(x, 2, family="dirichlet") for x in (counts, rng.permutation(counts.T).T))
+    assert isinstance(first.model.partitions_[0], Categories) and first.labels.equals(second.labels)
+    assert first.labels.tolist() in ([0, 1] * 12, [1, 0] * 12)
+
+
+@pytest.mark.parametrize("n_cells", [16, 64, 512])
+def test_noise_is_seldom_jagged(n_cells):
+    roots = np.random.default_rng(0).lognormal(0, 10, (3000, 2, n_cells))
+    assert np.mean([is_jagged(two) for two in roots]) < 0.004
+
+
+@pytest.mark.parametrize("merged", [None, (0, 1), (48, 49)])
+def test_many_classes_are_apart_only_if_every_pair_is(merged):
+    rng, labels = np.random.default_rng(0), np.arange(50).repeat(12)
+    centres = rng.normal(0, 100, (50, 5))
+    if merged:
+        centres[merged[1]] = centres[merged[0]]
+    geometry = Geometry(rng.normal(centres[labels])[None], np.ones(len(labels)))
+    assert geometry.are_apart(labels, 50) == (merged is None)
 
 
 @seeds

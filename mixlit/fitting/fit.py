@@ -14,11 +14,12 @@ from scipy.special import gammaln
 
 from ..data.entries import check_entries
 from ..data.histograms import Form
+from ..data.masses import dense
 from ..data.partitions import Categories, Intervals
 from .blocks import Units, one_blas_thread, polish
 from .family import Family
 from .loop import Data, Rule, Run, start
-from .sample import Sample, is_numbered, neighbours_are_alike, sample_size
+from .sample import Sample, is_jagged, is_numbered, neighbours_are_alike, sample_size
 from .search import Search
 from .selection import CRITERIA, Candidate, overdispersion, scores, table
 from ..processes.gamma_family import GammaFamily
@@ -81,8 +82,8 @@ class Options:
     def search(self, family: Family, sample: Sample, rng: np.random.Generator) -> Search:
         """The search that these options ask for."""
         by_evidence = family.proper and self.n_init != 1 and self.rule.name not in ("cem", "ds")
-        search = replace(Search.of(family, sample, self.rule, rng), max_iter=self.max_iter, tol=self.tol)
-        return replace(search, by_evidence=by_evidence, by_gaps=self.is_default_model)
+        search = Search.of(family, sample, self.rule, rng, by_evidence)
+        return replace(search, max_iter=self.max_iter, tol=self.tol, by_gaps=self.is_default_model)
 
 # %% ../../nbs/src/fit.ipynb #7856f0f6
 @dataclass(frozen=True, eq=False)
@@ -149,16 +150,21 @@ class Fitting:
             self._test_order()
 
     def _test_order(self) -> None:
-        """Fit numbered columns as categories if a tree learned from the units pays for its ln d! choices."""
-        samples = [self.sample, self.sample.unordered()]
-        with one_blas_thread():
-            ordered, free = (
-                TreeFamily.around(one.units, one.weights, False).evidence(one.weights) for one in samples
-            )
-        if free - gammaln(self.form.n_cells + 1) > ordered:
-            if not neighbours_are_alike(self.sample.units):
-                self.form = replace(self.form, partitions=samples[1].units.partitions)
-            self.sample = samples[1]
+        """Fit numbered columns as categories if they are plainly no bins, or if a learned tree pays for its ln d! choices."""
+        given, free = self.sample, self.sample.unordered()
+        are_alike = neighbours_are_alike(roots := np.sqrt(dense(free.units.masses)))
+        if are_alike or not is_jagged(roots):
+            with one_blas_thread():
+                ordered, learned = (
+                    TreeFamily.around(one.units, one.weights, False).evidence(one.weights)
+                    for one in (given, free)
+                )
+            if learned - gammaln(self.form.n_cells + 1) <= ordered:
+                return
+        self.sample, self.form = (
+            free,
+            self.form if are_alike else replace(self.form, partitions=free.units.partitions),
+        )
 
     def search(self, name: str) -> Search:
         """The search in one of the families of `options.names`, with nothing tied."""

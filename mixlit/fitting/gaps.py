@@ -83,6 +83,16 @@ class Geometry:
             self._gaps[key] = float(gaps.min()), float(sizes[list(divmod(gaps.argmin(), n_classes))].sum())
         return self._gaps[key]
 
+    def are_apart(self, labels: np.ndarray, n_classes: int) -> bool:
+        """Whether every two classes show a dip. Many classes make very many pairs, so those of the first twenty are tried first."""
+        first = labels < 20
+        is_refuted = (
+            n_classes > 40
+            and np.bincount(labels[first], minlength=20).all()
+            and pair_gaps(self.points[:, first], labels[first], self.weights[first]).min() <= GAP
+        )
+        return not is_refuted and self.gap(labels, n_classes)[0] > GAP
+
     def touch(self, labels: np.ndarray) -> bool:
         """Whether some two classes show no dip between the `NEAREST` units of each that face the other."""
         members = np.eye(labels.max() + 1)[labels] * self.weights[:, None]

@@ -72,6 +72,7 @@ class Remembering:
         return block, weights
 
     def log_volume(self, summaries: Sequence[tuple[object, np.ndarray]], theta: np.ndarray) -> np.ndarray:
+        """Each law's width, for the weights that it was first asked with. A law whose units change much is refitted, and so is new."""
         ((block, weights),), family = summaries, self.family
         return self.recall(
             "log_volume",

@@ -19,7 +19,7 @@ from ..data.partitions import Categories, Intervals, Partition
 from ..data.tables import column_fingerprints
 
 # %% auto #0
-__all__ = ['fingerprints', 'Rows', 'sample_size', 'Sample', 'is_numbered', 'neighbours_are_alike']
+__all__ = ['fingerprints', 'Rows', 'sample_size', 'Sample', 'is_numbered', 'neighbours_are_alike', 'is_jagged']
 
 # %% ../../nbs/methods/05_search.ipynb #c5159976
 def fingerprints(units: Histograms) -> np.ndarray:
@@ -128,8 +128,15 @@ def is_numbered(partitions: tuple[Partition, ...]) -> bool:
     return bare and len(partitions) == 1 and n > 2 and cells.labels == tuple(map(str, range(n)))
 
 
-def neighbours_are_alike(units: Histograms) -> bool:
-    """Whether the masses of neighbouring cells rise and fall together from unit to unit, as those of bins do."""
-    roots = np.exp(units.log_masses / 2)
+def neighbours_are_alike(roots: np.ndarray) -> bool:
+    """Whether the roots of neighbouring masses rise and fall together from unit to unit, as those of bins do."""
     standard = (roots - roots.mean(axis=0)) / (roots.std(axis=0) + 1e-12)
     return bool(np.median((standard[:, 1:] * standard[:, :-1]).mean(axis=0)) > 0.25)
+
+
+def is_jagged(roots: np.ndarray) -> bool:
+    """Whether both halves of the units have sharp peaks and troughs in the same cells, far more often than by chance."""
+    levels = np.array([roots[::2].sum(axis=0), roots[1::2].sum(axis=0)])[:, roots.any(axis=0)]
+    left, right, d = levels[:, :-1], levels[:, 1:], levels.shape[1]
+    steps = (right > 1.5 * left).all(axis=0).astype(int) - (left > 1.5 * right).all(axis=0)
+    return bool(np.count_nonzero(steps[:-1] * steps[1:] < 0) > 2 * d / 9 + 1.5 * np.sqrt(d))

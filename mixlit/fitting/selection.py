@@ -16,7 +16,7 @@ from scipy.special import logsumexp, xlogy
 from .gaps import GAP, NEAREST
 from .loop import Run, posterior
 from .search import Search, log_evidence
-from ..processes.tree_family import simulate
+from ..processes.tree_family import log_probabilities, simulate
 
 # %% auto #0
 __all__ = ['ROUNDS', 'BELL', 'DIP', 'STRUCTURE', 'TIE', 'LEAD', 'CRITERIA', 'CRITERION_NAMES', 'SEPARATIONS', 'sharing',
@@ -166,12 +166,9 @@ def overdispersion(fit: Candidate, budget: int = 80_000) -> float:
     family, n, log_weights = search.family, search.data.total, np.log(fit.run.proportions)
     n_simulated = min(1500, budget // n_parameters, max(len(fit.log_prob), 200))
     classes = np.arange(n_classes).repeat(max(30, n_simulated // n_classes))
-    simulated = simulate(
-        [family.law(row) for row in fit.run.theta], classes, search.sample.units.form, search.rng
-    )
-    expected = _lead_moments(
-        family.log_prob(family.prepare(simulated), fit.run.theta), np.eye(n_classes)[classes]
-    )[1]
+    laws, form = [family.law(row) for row in fit.run.theta], search.sample.units.form
+    scored = log_probabilities(laws, simulate(laws, classes, form, search.rng), form.exact)
+    expected = _lead_moments(scored, np.eye(n_classes)[classes])[1]
     phi = 1.0
     for _ in range(ROUNDS):
         weights = posterior(fit.log_prob / phi + log_weights)[0] * search.sample.weights[:, None]

@@ -147,16 +147,16 @@ class CountBlock:
 
     def __init__(self, tree: Tree, counts: Matrix) -> None:
         pairs = Pairs(tree, counts)
-        design, order = pairs.design, np.arange(len(pairs.count))
-        if (
-            design.shape[1] > design.shape[0]
-        ):  # going pair by pair, edge after edge, keeps the products in cache
+        forth = back = pairs.design
+        order = np.arange(len(pairs.count))
+        if forth.shape[1] > forth.shape[0]:
+            # Going edge after edge keeps the products in cache, and SciPy is twice as fast by columns as by rows.
             order = np.argsort(pairs.column.astype(np.int32), kind="stable")
-            design = design.tocsc()[:, order]
-            design.data = pairs.design.data
+            back.indices = np.argsort(order).astype(np.int32)[back.indices]
+            forth = back.tocsc()
+            forth.data = back.data
         blend, lift, self.logs = on_ladder(pairs.column[order], pairs.count[order], pairs.reads, pairs.sign)
-        self.steps = [design, blend, lift]
-        self._back = [step.T for step in self.steps]
+        self.steps, self._back = [forth, blend, lift], [back.T, blend.T, lift.T]
         self.cost = 30 * lift.shape[1] / max(1, pairs.design.nnz + blend.nnz)
 
     def log_prob(self, shapes: np.ndarray) -> np.ndarray:

@@ -30,6 +30,12 @@ def _gauss(n: int) -> tuple[np.ndarray, np.ndarray]:
     return leggauss(n)
 
 
+@cache
+def _lagrange() -> np.ndarray:
+    """The coefficients of Lagrange's polynomials for the knots, a column for each."""
+    return np.linalg.inv(polyvander(_gauss(ORDER)[0], ORDER - 1))
+
+
 def panel_weights(first: np.ndarray, end: np.ndarray, count: np.ndarray) -> np.ndarray:
     """The weights on a panel's knots that stand for the sum over `first` <= j < `count`, one row for each count."""
     (points, weights), low, high = _gauss(10), first - 0.5, end - 0.5
@@ -38,7 +44,7 @@ def panel_weights(first: np.ndarray, end: np.ndarray, count: np.ndarray) -> np.n
     integral = np.einsum("gc,gcp->cp", t * span * weights[:, None], _powers(t, low, high))
     bends = _powers(np.array([count, count - 1, first, first - 1]), low, high)
     sums = integral - (bends[0] - bends[1] - bends[2] + bends[3]) / 24
-    return sums @ np.linalg.inv(polyvander(_gauss(ORDER)[0], ORDER - 1))
+    return sums @ _lagrange()
 
 
 @cache
@@ -96,16 +102,15 @@ class Logs:
 
     def table(self, shapes: np.ndarray) -> np.ndarray:
         """Their logarithms. If few shapes have changed since the last call, the rest are not redone."""
-        last, self._last = self._last, None
+        if (last := self._last) and last[0] is shapes:
+            return last[1]
+        self._last = None
         if (
             last
             and last[0].shape == shapes.shape
             and 5 * np.count_nonzero(changed := shapes != last[0]) < shapes.size
         ):
             table, (laws, slots) = last[1], np.divmod(np.flatnonzero(changed), shapes.shape[1])
-            if len(slots) == 0:
-                self._last = last
-                return table
             run, place = _runs(self.sizes[slots])
             rows = self.ends[slots][run] + place
             table[rows, laws[run]] = np.log(shapes[laws, slots][run] * self.scale[rows] + self.shift[rows])
@@ -137,8 +142,8 @@ def on_ladder(
     blend = sparse.csr_array((shares[which[pair], place], columns, rows), (len(width), n_rungs.sum()))
     n_knots = (n_rungs - (n_rungs - EXACT).clip(min=0) // (ORDER + 1))[reads]
     slot, rung = _runs(n_rungs[reads])
-    own = rungs[rung].tocoo()
-    slots = slot[own.row]
-    where = bottom[reads[slots]] + rung[own.row], (n_knots.cumsum() - n_knots)[slots] + own.col
-    lift = sparse.csr_array((sign[slots] * own.data, where), (n_rungs.sum(), n_knots.sum()))
+    entry, place = _runs(np.diff(rungs.indptr)[rung])
+    slots, stored = slot[entry], rungs.indptr[rung[entry]] + place
+    where = bottom[reads[slots]] + rung[entry], (n_knots.cumsum() - n_knots)[slots] + rungs.indices[stored]
+    lift = sparse.csr_array((sign[slots] * rungs.data[stored], where), (n_rungs.sum(), n_knots.sum()))
     return blend, lift, Logs(n_knots, knots)

@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, reduce
 from typing import NamedTuple
 
@@ -84,15 +84,21 @@ class Point(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Objective:
-    """Q for several laws at once; `theta` has a row of log-shapes for each."""
+    """Q for several laws at once; `theta` has a row of log-shapes for each. `recent` keeps the last point."""
 
     tying: Tying
     prior: Prior
     summaries: Sequence[CountSummary | MassSummary]
+    recent: list[Point] = field(default_factory=list)
 
     def at(self, theta: np.ndarray) -> Point:
+        for point in self.recent[:]:
+            if point.theta.shape == theta.shape and (point.theta == theta).all():
+                return point
         size = np.log(self.tying.node_sums(free := np.exp(theta)))
-        return Point(theta, free, self.tying.expand(free), size, self.prior.node_terms(size))
+        point = Point(theta.copy(), free, self.tying.expand(free), size, self.prior.node_terms(size))
+        self.recent[:] = [point]
+        return point
 
     def value(self, point: Point) -> np.ndarray:
         """Q at each node of each law."""
@@ -123,11 +129,10 @@ class Objective:
     def climb(self, theta: np.ndarray, max_steps: int, tol: float = 1e-7) -> np.ndarray:
         """Take guarded Newton steps, until one gains less than `tol` for each unit. Q never falls."""
         nodes, (low, high) = self.tying, LOG_SHAPE_RANGE
-        total, point = reduce(np.add, [summary.total for summary in self.summaries]), self.at(theta)
-        value, wall = self.value(point), np.log(self.prior.least + 1e-300)
+        total = reduce(np.add, [summary.total for summary in self.summaries])
+        value, wall = self.value(self.at(theta)), np.log(self.prior.least + 1e-300)
         for _ in range(max_steps):
-            point = point if point.theta is theta else self.at(theta)
-            (mean, gradient, diagonal, zeta), size = self._quadratic(point), point.size
+            (mean, gradient, diagonal, zeta), size = self._quadratic(point := self.at(theta)), point.size
             lean = mean / diagonal
             spread, pull = nodes.node_sums(mean * lean), nodes.node_sums(gradient * lean)
             # The change of κ is limited, and then the mean split takes the best step that goes with it.
@@ -138,11 +143,11 @@ class Objective:
             turn = gradient / diagonal + lean * nodes.spread((held - pull) / spread) - nodes.spread(held)
             turn, growth = (turn / nodes.spread(np.maximum(1, -wanted / 2))).clip(-2, 2), -np.log(1 - growth)
             least = value - 1e-14 * total[:, None] * (1e3 + np.exp(size))
-            length = np.ones_like(value)
+            length = np.ones(value.shape)
             for attempt in range(6):
                 step = turn * nodes.spread(length)
                 step += nodes.spread(growth * length - np.log(nodes.node_sums(mean * np.exp(step))))
-                reached = self.value(point := self.at(trial := np.maximum(theta + step, low)))
+                reached = self.value(self.at(trial := np.maximum(theta + step, low)))
                 fell = ~(reached >= least)
                 if not fell.any() or (attempt and np.all(reached > value - 0.01)):
                     break
@@ -150,6 +155,6 @@ class Objective:
             if fell.any():
                 trial, reached = np.where(nodes.spread(fell), theta, trial), np.where(fell, value, reached)
             theta, value, gain = trial, reached, (reached - value).sum(axis=1)
-            if np.all(gain <= tol * total):
+            if (gain <= tol * total).all():
                 break
         return theta

@@ -5,8 +5,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -72,7 +73,7 @@ class TreeFamily:
 
     def __getstate__(self) -> dict[str, object]:
         """The units do not travel between processes with the family."""
-        return vars(self) | {"home": None}
+        return vars(self) | {"home": None, "_recent": []}
 
     @classmethod
     def around(
@@ -132,11 +133,19 @@ class TreeFamily:
     def n_parameters(self) -> int:
         return self.tying.n_edges
 
+    @cached_property
+    def _recent(self) -> list[Point]:
+        return []
+
+    def objective(self, summaries: Sequence[Summary] = ()) -> Objective:
+        """Q for some summarised units. The next E-step and M-step start from the point at which the last one stopped."""
+        return Objective(self.tying, self.prior, summaries, self._recent)
+
     def prepare(self, units: Histograms) -> CountBlock | MassBlock:
         return self.home[1] if self.home and units is self.home[0] else lay_out(self.tree, units, self.exact)
 
     def log_prob(self, block: CountBlock | MassBlock, theta: np.ndarray) -> np.ndarray:
-        return block.log_prob(self.tying.expand(np.exp(theta)))
+        return block.log_prob(self.objective().at(theta).shapes)
 
     def summarise(self, block: CountBlock | MassBlock, weights: np.ndarray) -> Summary:
         return block.summarise(weights)
@@ -163,7 +172,7 @@ class TreeFamily:
         )
 
     def improve(self, summaries: Sequence[Summary], theta: np.ndarray | None) -> np.ndarray:
-        objective = Objective(self.tying, self.prior, summaries)
+        objective = self.objective(summaries)
         # From one step, if it is costly, to six. Over several blocks the number must not depend on the order of the units.
         steps = 3 if summaries[1:] else int(1 + 1 / (summaries[0].cost + 0.2))
         if theta is None:
@@ -171,27 +180,26 @@ class TreeFamily:
         return objective.climb(theta, steps, tol=1e-3)
 
     def log_prior(self, theta: np.ndarray) -> np.ndarray:
-        concentrations = np.log(self.tying.node_sums(np.exp(theta)))
-        return (self.prior.pull * theta).sum(axis=1) + self.prior.node_terms(concentrations)[0].sum(axis=1)
+        return (self.prior.pull * theta).sum(axis=1) + self.objective().at(theta).prior[0].sum(axis=1)
 
     def _node_volumes(self, objective: Objective, point: Point) -> np.ndarray:
         return (self.tying.degree * np.log(2 * np.pi) - objective.log_determinant(point)) / 2
 
     def log_volume(self, summaries: Sequence[Summary], theta: np.ndarray) -> np.ndarray:
         """The logarithm of the width of each law's posterior, in Laplace's approximation."""
-        objective = Objective(self.tying, self.prior, summaries)
+        objective = self.objective(summaries)
         return self._node_volumes(objective, objective.at(theta)).sum(axis=1)
 
     def node_evidence(self, summaries: Sequence[Summary], theta: np.ndarray) -> np.ndarray:
         """Laplace's log-evidence at each node of each law, less terms that depend on the units alone."""
-        objective = Objective(self.tying, self.prior, summaries)
+        objective = self.objective(summaries)
         return objective.value(point := objective.at(theta)) + self._node_volumes(objective, point)
 
     def evidence(self, weights: np.ndarray) -> float:
         """Laplace's log-evidence for one class of the units that the family was built around."""
         assert self.home is not None
         summaries = [self.home[1].summarise(weights[:, None])]
-        theta = Objective(self.tying, self.prior, summaries).climb(np.log(self.pooled)[None], 1)
+        theta = self.objective(summaries).climb(np.log(self.pooled)[None], 1)
         return float(
             (
                 weights @ self.log_prob(self.home[1], theta)
@@ -203,25 +211,35 @@ class TreeFamily:
     def law(self, theta: np.ndarray) -> TreeLaw:
         return TreeLaw(self.tree, self.tying.expand(np.exp(theta[None]))[0, : self.tree.n_edges])
 
-    def views(self, units: Histograms) -> list[np.ndarray]:
-        """The units as points of a few Euclidean spaces, for the starts to be found in."""
-        tree, masses = self.tree, np.asarray(replace(units, values=units.masses, exact=False))
+    def _scores(self, units: Histograms) -> np.ndarray:
+        """The gradient of each unit's log-likelihood under the pooled law, standardised."""
         if self.exact:
-            log_splits = expected = tree.log_splits(units.log_masses)
+            expected = self.tree.log_splits(units.log_masses)
         else:
-            counts = dense(tree.edge_sums(units.counts))
-            prior = self.pooled / tree.node_sums(self.pooled)[tree.node] * tree.degree[tree.node] / 2 + 0.01
-            log_splits = np.log(counts + prior) - np.log(tree.node_sums(counts + prior))[:, tree.node]
-            expected = (
-                digamma(counts + self.pooled) - digamma(tree.node_sums(counts + self.pooled))[:, tree.node]
+            shapes = dense(self.tree.edge_sums(units.counts)) + self.pooled
+            expected = digamma(shapes) - self.tree.spread(digamma(self.tree.node_sums(shapes)))
+        scores = self.tying.reduce(np.pad(expected * self.pooled, [(0, 0), (0, self.tree.n_nodes)]))
+        return (scores := scores[:, : self.n_parameters]) / (scores.std(axis=0) + 1e-9)
+
+    def _centred_splits(self, units: Histograms) -> np.ndarray:
+        tree = self.tree
+        if self.exact:
+            logs = tree.log_splits(units.log_masses)
+        else:
+            prior = (
+                self.pooled / tree.spread(tree.node_sums(self.pooled)) * tree.spread(tree.degree) / 2 + 0.01
             )
-        scores = self.tying.reduce(np.pad(expected * self.pooled, [(0, 0), (0, tree.n_nodes)]))
-        scores = scores[:, : self.n_parameters]
-        centred = log_splits - (tree.node_sums(log_splits) / tree.degree)[:, tree.node]
-        views = [np.sqrt(masses[:, np.argsort(tree.leaf)]), centred, scores / (scores.std(axis=0) + 1e-9)]
+            logs = np.log(dense(tree.edge_sums(units.counts)) + prior)
+        return logs - tree.spread(tree.node_sums(logs) / tree.degree)
+
+    def views(self, units: Histograms) -> Iterator[np.ndarray]:
+        """The units as points of a few Euclidean spaces, for the starts to be found in. Each is made when it is asked for."""
+        masses = dense(units.masses)
+        plain = [lambda: np.sqrt(masses[:, np.argsort(self.tree.leaf)]), lambda: self._centred_splits(units)]
+        sharp = [lambda: self._scores(units)]
         if not any(isinstance(partition, Categories) for partition in units.partitions):
-            views.append(masses.cumsum(axis=1))
-        return views if self.tying.source is None else views[2:] + views[:2]  # when tied, the scores lead
+            sharp.append(lambda: masses.cumsum(axis=1))
+        return (view() for view in (plain + sharp if self.tying.source is None else sharp + plain))
 
 # %% ../../nbs/methods/02_clusters.ipynb #651719d7
 class Law(Protocol):
