@@ -20,7 +20,8 @@ def earlier():
     return result.rename(["calm", "busy", "wild"])
 
 
-@pytest.mark.parametrize("sizes", [[10, 25, 60], [0, 50, 20], [0, 0, 1]])
+@pytest.mark.filterwarnings("ignore:readings outside the training range")
+@pytest.mark.parametrize("sizes", [[10, 25, 60], [0, 50, 20], [0, 0, 1], [0, 0, 30_000], [30_000, 0, 6]])
 def test_numbers_and_names_are_kept_whatever_the_sizes(earlier, sizes):
     new, classes = readings(sizes, 0.15, seed=1)
     later = mixlit.cluster(new, start=earlier)

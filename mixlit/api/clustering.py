@@ -234,8 +234,8 @@ def cluster(
         intake.layout,
         units,
         proba,
-        intake.notes,
-        intake.readings,
+        notes=intake.notes,
+        _source=intake.readings,
         metadata=intake.metadata,
         sample_weight=weights,
     )

@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -39,7 +39,7 @@ from mixlit.insights.units import (
     usual_spread,
     with_background,
 )
-from ..io.intake import take_in, warn_of_flags
+from ..io.intake import Intake, take_in, warn_of_flags
 from ..io.layout import Layout
 from ..views.margins import cell_margins, cluster_cells
 
@@ -127,6 +127,7 @@ class Clustering:
     layout: Layout
     _histograms: Histograms | None = None
     _proba: np.ndarray | None = None
+    _: KW_ONLY
     notes: tuple[str, ...] = ()
     _source: Readings | None = None
     _applied: bool = False
@@ -296,14 +297,29 @@ class Clustering:
         >>> one_week.labels.index.tolist()
         ['Greensboro 01']
         """
+        (intake, units, notes), (names, colors) = self._read(data, stream, options), self._legend
+        return Clustering(
+            self.mixture,
+            self.layout,
+            units,
+            self.mixture.predict_proba(units),
+            notes=notes,
+            _source=intake.readings,
+            _applied=True,
+            metadata=intake.metadata,
+            _names=names,
+            _colors=colors,
+            _spread=self._usual_spread,
+        )
+
+    def _read(
+        self, data: object, stream: bool | str, options: dict
+    ) -> tuple[Intake, Histograms, tuple[str, ...]]:
+        """New data, read as the training data was but for `options`; its units on the model's cells; and the notes on it."""
         intake = take_in(data, self.layout.changed(options), stream, set(options))
         placed = intake.on(self.mixture.partitions_)
         warn_of_flags(units := self.mixture.histograms(placed.data))
-        proba = self.mixture.predict_proba(units)
-        read = (placed.notes, intake.readings, True, intake.metadata)
-        return Clustering(
-            self.mixture, self.layout, units, proba, *read, None, *self._legend, self._usual_spread
-        )
+        return intake, units, placed.notes
 
     def predict(self, data: object, stream: bool | str = "auto", **options: object) -> pd.Series:
         """The cluster of each new unit.

@@ -17,7 +17,6 @@ from ..data.histograms import Histograms
 from ..estimators.core import Mixture, adopt, fitting_of, options_of
 from ..estimators.inputs import checked_weights
 from ..estimators.options import progress_bar
-from ..io.intake import take_in, warn_of_flags
 from ..io.layout import Layout
 from ..processes.tree_family import simulate
 
@@ -38,6 +37,8 @@ def _refit(model: Mixture, earlier: Mixture, units: Histograms, weights: np.ndar
     both = Histograms.concat([units, drawn.as_shares() if units.kind == "shares" else drawn])
     with progress_bar(model.verbose) as tick:
         fitting = fitting_of(model, both, np.r_[weights, np.full(len(drawn), WORTH / ANCHORS)], tick)
+        if not fitting.sample.complete:  # a sample would pass over units so light
+            fitting.sample = fitting.sample.joined(both[rows := np.arange(len(units), len(both))], rows)
         proba = earlier.predict_proba(both[fitting.sample.rows])
         chosen = fitting.resume(earlier.family_, earlier.parameter_depth_, proba)
         adopt(model, replace(fitting.finish(chosen, by_size=False), form=earlier.form_))
@@ -68,17 +69,25 @@ def resumed(
         name: given[name] for name in _FREE if name in given
     }
     model = Mixture(**settled | own)
-    intake = take_in(data, earlier.layout.changed(reading), stream, set(reading))
-    placed = intake.on(earlier.mixture.partitions_)
-    warn_of_flags(units := earlier.mixture.histograms(placed.data))
+    intake, units, notes = earlier._read(data, stream, reading)
     weights = intake.unit_weights(sample_weight, units.units)
     if units.empty.all():
         raise ValueError("there is nothing to fit: every unit is empty")
     _refit(model, earlier.mixture, units, checked_weights(weights, len(units)))
-    notes = placed.notes
     if units.flags()["outside range"].mean() > 0.2:
         notes += (
             "The earlier cells no longer span the readings, so clusters may have merged: consider a fresh fit.",
         )
-    read = notes, intake.readings, False, intake.metadata, weights
-    return Clustering(model, intake.layout, units, model.predict_proba(units), *read, *earlier._legend)
+    names, colors = earlier._legend
+    return Clustering(
+        model,
+        intake.layout,
+        units,
+        model.predict_proba(units),
+        notes=notes,
+        _source=intake.readings,
+        metadata=intake.metadata,
+        sample_weight=weights,
+        _names=names,
+        _colors=colors,
+    )

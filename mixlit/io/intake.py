@@ -212,7 +212,7 @@ def warn_of_flags(units: Histograms) -> None:
     for flag, flagged in units.flags()[list(meanings)].items():
         if len(names := units.units[flagged.to_numpy()]):
             which = f"{len(names):,} of {len(units):,} units: {listed(names, 3)}"
-            warnings.warn(f"{meanings[flag]}, in {which}", stacklevel=3)
+            warnings.warn(f"{meanings[flag]}, in {which}", stacklevel=4)
 
 # %% ../../nbs/src/intake.ipynb #0bf4adc3
 def _holds_readings(data: object) -> bool:
