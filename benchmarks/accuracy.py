@@ -25,6 +25,8 @@ from benchmarks.record import record
 from benchmarks.simulated import simulations
 from benchmarks.timing import against_target, on_one_thread
 
+N_SUBSETS = 8
+
 
 def binned(units: Units, spacing: str) -> list[np.ndarray]:
     """The peers' counts, a matrix for each variable: 32 bins, even or at pooled quantiles."""
@@ -115,6 +117,16 @@ def with_k_chosen(units: Units, truth: np.ndarray) -> dict[str, float]:
     }
 
 
+def on_subsets(units: Units, truth: np.ndarray) -> dict[str, float]:
+    """The mean index with K chosen, over random subsets of nine tenths of the units."""
+    found = []
+    for seed in range(N_SUBSETS):
+        rows = np.random.default_rng(seed).permutation(len(truth))[: len(truth) * 9 // 10]
+        some = [units[row] for row in rows] if isinstance(units, list) else units.iloc[rows]
+        found.append(with_k_chosen(some, truth[rows]))
+    return pd.DataFrame(found)[["peer, choosing K", "mixlit, choosing K"]].mean().to_dict()
+
+
 def record_times(chosen: pd.DataFrame) -> None:
     seconds = chosen[["peer's seconds", "seconds"]].copy()
     seconds.loc["all"] = seconds.sum()
@@ -141,6 +153,8 @@ def main() -> None:
     if not given.seeds:
         print(f"\n{chosen.iloc[:, :4].round(3)}\n\n{chosen.iloc[:, :2].mean().round(3).to_string()}")
         return
+    subsets = side_by_side(on_subsets, [(units, truth) for _, units, truth in real])
+    record("real_subsets", pd.DataFrame(subsets, chosen.index))
     types = list(labelled(given.data, "labels_cst.csv"))
     groups = {"real_sets": real, "community_types": types, "simulated_sets": list(simulations(2027))}
     for name, sets in groups.items():

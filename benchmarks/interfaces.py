@@ -48,6 +48,13 @@ def gamma_readings(n_units: int) -> tuple[pd.DataFrame, np.ndarray]:
     return pd.DataFrame({"unit": unit, "x": rng.gamma(shapes[unit]).round(3)}), classes
 
 
+def facts(classes: np.ndarray) -> pd.DataFrame:
+    """Two covariates of each unit: a number that follows its class, and a category that does not."""
+    rng = np.random.default_rng(0)
+    columns = {"dose": rng.normal(classes).round(2), "site": rng.choice(list("abc"), len(classes))}
+    return pd.DataFrame(columns).rename_axis("unit")
+
+
 def start_up() -> pd.DataFrame:
     """What a new process pays before and in its first call."""
     compile_dir(Path(mixlit.__file__).parent, quiet=1)  # as an installation would
@@ -62,11 +69,17 @@ def start_up() -> pd.DataFrame:
 
 
 def commands(n_units: int, folder: Path) -> dict[str, Callable[[], object]]:
-    gamma_readings(n_units)[0].to_csv(file := folder / "readings.csv", index=False)
+    frame, classes = gamma_readings(n_units)
+    frame.to_csv(file := folder / "readings.csv", index=False)
+    facts(classes).to_csv(covariates := folder / "facts.csv")
+    model = folder / "model.npz"
     command, flags = partial(python, "-m", "mixlit"), ["--unit", "unit", "--value", "x", "-o", folder]
     return {
         "`mixlit cluster`, K chosen": lambda: command("cluster", file, *flags),
-        "`mixlit predict`": lambda: command("predict", folder / "model.npz", file),
+        "`mixlit predict`": lambda: command("predict", model, file),
+        "`mixlit drift`": lambda: command("drift", model, file, "--reference", file),
+        "`mixlit cluster --start`": lambda: command("cluster", file, "--start", model, "-o", folder / "next"),
+        "`mixlit cluster --covariates`": lambda: command("cluster", file, "--covariates", covariates, *flags),
     }
 
 
@@ -79,6 +92,7 @@ def features(n_units: int, folder: Path) -> dict[str, Callable[[], object]]:
     return {
         "`cluster`, K given": lambda: mixlit.cluster(frame, 4, **LONG),
         "`cluster`, K chosen": lambda: mixlit.cluster(frame, **LONG),
+        "`cluster`, from an earlier model": lambda: mixlit.cluster(frame, start=result, verbose=False),
         "`choose`": lambda: mixlit.choose(frame, **LONG),
         "`explore`, to its first fit": lambda: mixlit.explore(frame, **LONG),
         "`ProcessMixture.fit`, Kraft": lambda: mixture().fit(units),
@@ -93,6 +107,9 @@ def features(n_units: int, folder: Path) -> dict[str, Callable[[], object]]:
         "`differences`": result.differences,
         "`outliers`": lambda: result.apply(units).outliers(),
         "`plot`": lambda: result.plot().savefig(folder / "plot.png"),
+        "`relate`": lambda: result.relate(facts(classes)),
+        "`representatives`": result.representatives,
+        "`plot('map')`": lambda: result.plot("map").savefig(folder / "plot.png"),
         "`plot_differences`": lambda: result.plot_differences().savefig(folder / "plot.png"),
         "`check`": lambda: result.check().savefig(folder / "plot.png"),
         "`report`": lambda: result.report(folder / "report.html"),
