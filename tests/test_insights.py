@@ -93,6 +93,17 @@ def test_surprise_has_one_scale_from_five_readings_to_a_million(family, shape):
     assert len(result.outliers()) <= 1
 
 
+def test_surprise_keeps_its_scale_on_many_cells_and_any_number_of_threads():
+    rng, sizes = np.random.default_rng(0), np.geomspace(30, 30_000, 1800).astype(int)
+    shapes = rng.lognormal(-1, 1, (2, 300))
+    counts = rng.multinomial(sizes, [rng.dirichlet(shapes[j % 2]) for j in range(1800)])
+    one, two = (mixlit.cluster(counts, 2, family="dirichlet", n_jobs=n).scores["surprise"] for n in (1, 2))
+    assert one.equals(two)
+    by_size = one.to_numpy().reshape(6, 300)
+    np.testing.assert_allclose(by_size.mean(axis=1), 0, atol=0.3)
+    np.testing.assert_allclose(by_size.std(axis=1), 1, atol=0.15)
+
+
 def test_a_planted_outlier_and_a_planted_borderline_unit():
     result = mixlit.cluster(two_classes(), 2).apply(np.vstack([two_classes(seed=1), [50, 0, 0, 50]]))
     assert list(result.outliers().index) == [80]

@@ -252,7 +252,7 @@ def simulate_data(
 # %% ../../nbs/methods/07_diagnostics.ipynb #1418e4e2
 def fit_table(model: Mixture, units: Histograms, labels: np.ndarray) -> pd.DataFrame:
     """For each cluster, variable and cell, the 10%, 50% and 90% points of a unit's share, in "data" and "model"."""
-    most = int(np.clip(2**22 // units.shape[1], 200, 4000))
+    most = int(np.clip(2**20 // units.shape[1], 400, 4000))
     simulated, axes = model.sample(most, random_state=0)[0], list(variables(units.partitions))
     sides = {}
     for name, group, classes in (("data", units, labels), ("model", simulated, model.predict(simulated))):

@@ -18,7 +18,7 @@ from ..data.masses import dense
 from ..data.partitions import Intervals
 from ..data.readings import Readings
 from ..estimators.core import Mixture
-from ..fitting.blocks import block_rows
+from ..fitting.blocks import block_rows, threaded_map
 from .clusters import divided, is_derived, membership, variables
 from ..processes.tree_family import Law, log_probabilities, simulate
 
@@ -47,19 +47,37 @@ def _alike(totals: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
     return [(np.array([mask]), sizes) for mask, sizes in masks.items()]
 
 
+def _smoothed(x: np.ndarray, y: np.ndarray, width: int) -> np.ndarray:
+    """At each `x`, the least-squares line through the `width` nearest points."""
+    if width < 3 or len(x) < 3:
+        return y
+    nearest = np.argsort(np.abs(x[:, None] - x), axis=1, kind="stable")[:, :width]
+    return np.array([np.polyfit(x[near] - own, y[near], 1)[1] for own, near in zip(x, nearest, strict=True)])
+
+
 def _count_cumulants(
     law: Law, masses: Histograms, totals: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
     """The cumulants of D for each row of `totals`, shape (n_units, 3), given masses drawn from the law."""
-    found = np.zeros((len(totals), 3))
+    found, (n, n_cells) = np.zeros((len(totals), 3)), masses.shape
     for alone, sizes in _alike(totals):
         if not (present := sizes > 0).any():
             continue
         grid = np.unique(sizes[present])
         even = np.unique(np.geomspace(grid[0], grid[-1], 2 + int(2 * np.log2(grid[-1] / grid[0]))).round())
         grid = min(grid, even, key=len)
-        known = [_cumulants(misfit(law, masses.draw(size * alone, rng), False)) for size in grid]
-        for j, column in enumerate(np.transpose(known)):
+        # With many cells, neighbouring sizes divide the draws among them, and then pool what they find.
+        width = min(len(grid), 5, 1 + n * n_cells // 2**15)
+        parts = [masses[np.arange(j % width, n, width)] for j in range(len(grid))]
+        mean, variance, third = np.transpose(
+            [
+                _cumulants(misfit(law, part.draw(size * alone, rng), False))
+                for part, size in zip(parts, grid, strict=True)
+            ]
+        )
+        skew = _smoothed(np.log(grid), third / (variance + 1e-12) ** 1.5, width)
+        variance = np.exp(_smoothed(np.log(grid), np.log(variance + 1e-12), width))
+        for j, column in enumerate([mean, variance, skew * variance**1.5]):
             found[present, j] += np.interp(np.log(sizes[present]), np.log(grid), column)
     return found
 
@@ -216,8 +234,14 @@ def unit_scores(model: Mixture, units: Histograms, proba: np.ndarray, is_remote:
     order, rows = np.argsort(-proba, axis=1, kind="stable"), np.arange(len(units))
     best, second = order[:, 0], order[:, min(1, proba.shape[1] - 1)]
     exact, scores = units.positive & model.form_.exact, np.empty(len(units))
-    for (k, is_exact), own in pd.Series(rows).groupby([best, exact]):
-        scores[own] = surprise(model.components_[k], units[own.to_numpy()], is_exact)
+    groups = pd.Series(rows).groupby([best, exact]).indices
+    found = threaded_map(
+        model.n_jobs,
+        lambda key, own: surprise(model.components_[key[0]], units[own], key[1]),
+        groups,
+        groups.values(),
+    )
+    scores[np.concatenate(list(groups.values()))] = np.concatenate(found)
     columns = {
         "cluster": np.where(units.empty, -1, best),
         "probability": proba[rows, best],
