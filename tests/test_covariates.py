@@ -352,6 +352,12 @@ def test_the_command_keeps_the_clusters_if_the_covariates_fail(tmp_path, capsys)
     assert (tmp_path / "out/assignments.csv").exists() and not (tmp_path / "out/relations.csv").exists()
 
 
+def test_the_command_names_relations_that_are_out_of_date(tmp_path, capsys):
+    assert run(tmp_path, FACTS, "-k", "3") == 0 and "earlier run" not in capsys.readouterr().err
+    assert main(["cluster", str(tmp_path / "data.csv"), "-k", "2", "-o", str(tmp_path / "out")]) == 0
+    assert "an earlier run left relations.csv and relations_by_group.csv" in capsys.readouterr().err
+
+
 class Multinomial(mixlit.Family):
     """A family of the user's own, which the first step must refit."""
 

@@ -133,6 +133,11 @@ def _cluster(
         for draft, table in zip(drafts, tables, strict=True):
             safe = table.reset_index().map(inert)
             draft.write_bytes(safe.to_csv(index=False, float_format="%.6g", lineterminator="\r\n").encode())
+    if stale := [name for name in RELATIONS if output / name not in paths and (output / name).exists()]:
+        warnings.warn(
+            f"an earlier run left {' and '.join(stale)} in {output}: its clusters were not these",
+            stacklevel=1,
+        )
     if failure:
         raise ValueError(f"the clusters are in {output}, but cannot be related to {covariates}: {failure}")
     if not quiet:

@@ -5,7 +5,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Protocol, TypeVar
 
 import numpy as np
@@ -150,7 +150,7 @@ class Family(Protocol[Block, Summary]):
         """
         return block, weights  # type: ignore[return-value]
 
-    def views(self, units: Histograms) -> Iterable[np.ndarray]:
+    def views(self, units: Histograms) -> Sequence[np.ndarray]:
         """The units as points of a few Euclidean spaces, in which starts are found and gaps are measured.
 
         Parameters
@@ -160,8 +160,7 @@ class Family(Protocol[Block, Summary]):
 
         Returns
         -------
-        iterable of ndarray of shape (n_units, n_coordinates)
-            A fit with one start asks only for the first, so a generator saves work.
+        sequence of ndarray of shape (n_units, n_coordinates)
         """
         return [np.exp(units.log_masses / 2)]
 

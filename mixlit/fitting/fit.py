@@ -161,10 +161,9 @@ class Fitting:
                 )
             if learned - gammaln(self.form.n_cells + 1) <= ordered:
                 return
-        self.sample, self.form = (
-            free,
-            self.form if are_alike else replace(self.form, partitions=free.units.partitions),
-        )
+        self.sample = free
+        if not are_alike:
+            self.form = replace(self.form, partitions=free.units.partitions)
 
     def search(self, name: str) -> Search:
         """The search in one of the families of `options.names`, with nothing tied."""

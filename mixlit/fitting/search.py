@@ -56,7 +56,7 @@ OCCAM = 0.6
 
 @dataclass(frozen=True, eq=False)
 class Search:
-    """The search for a good fit to a sample. `by_gaps`, and whether it is `by_evidence`, say how runs are ranked."""
+    """The search for a good fit to a sample. `by_evidence` and `by_gaps` say how runs are ranked."""
 
     sample: Sample
     moves: Moves
@@ -77,9 +77,8 @@ class Search:
 
     def on(self, sample: Sample, family: Family) -> Search:
         """The same search for another sample, or in another family."""
-        return replace(
-            self, sample=sample, moves=Search.of(family, sample, self.rule, self.rng, self.by_evidence).moves
-        )
+        new = Search.of(family, sample, self.rule, self.rng, self.by_evidence)
+        return replace(self, sample=sample, moves=new.moves)
 
     @property
     def data(self) -> Data[Remembering]:
@@ -164,9 +163,8 @@ class Search:
         limit = min(self.max_iter, 50) if self.rule.name == "sem" else self.max_iter
         done = max(1, *(len(run.trace) for run in runs)) - 1
         data, tol = self.data, self.tol
-        if (
-            self.is_rough
-        ):  # a gain is negligible if it is small for the number of units, or for that of parameters
+        if self.is_rough:
+            # A gain is negligible if it is small for the number of units, or for that of parameters.
             tol *= 5 * max(1, 10 * runs[0].theta.shape[1] / data.total)
             data = replace(data, family=replace(data.family, slack=2 * tol * data.total))
         iterate(data, runs, self.rule, max(0, min(n_iter, limit - done)), self.rng, tol)
@@ -217,8 +215,8 @@ class Search:
 
     def fresh(self, k: int, n_starts: int, n_kept: int) -> list[Run]:
         """The most promising runs from some new starts. Unless gaps count, the best view gets all the random ones."""
-        view = None
-        if not self.by_gaps and n_starts > 1 and n_starts > len(views := range(self.starts.n_views)):
+        views, view = range(self.starts.n_views), None
+        if not self.by_gaps and n_starts > len(views):
             view = int(self.begun([self.starts.by_ward(one, k) for one in views], k)[1].argmax())
         return self.screened(self.starts.draw(k, n_starts, self.rng, view), k, n_kept)
 
@@ -250,11 +248,9 @@ class Search:
         if k == 1:
             return self.pooled
         rough, n_ways = self.rough, max(1, 8 // k)  # few classes are cheap, and a wrong turn there is costly
-        runs = (
-            self.moves.grown(last, self.labels(last), n_ways)
-            if last and not n_starts and len(last.theta) == k - 1
-            else []
-        )
+        runs = []
+        if last and not n_starts and len(last.theta) == k - 1:
+            runs = self.moves.grown(last, self.labels(last), n_ways)
         if not runs or k <= max(12, horizon):
             n_starts = n_starts or self.starts.n_views
             runs = rough.fresh(k, n_starts, n_ways if runs else n_starts) + runs

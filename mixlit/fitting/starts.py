@@ -5,9 +5,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Sequence
 from functools import cached_property
-from itertools import islice
 
 import numpy as np
 from scipy.cluster.hierarchy import ward
@@ -72,24 +71,24 @@ class Starts:
     """First partitions of some units, found in several views of them. `copies` weigh the units in tests for gaps."""
 
     def __init__(
-        self, views: Callable[[], Iterable[np.ndarray]], weights: np.ndarray, copies: np.ndarray | None = None
+        self, views: Callable[[], Sequence[np.ndarray]], weights: np.ndarray, copies: np.ndarray | None = None
     ) -> None:
         self.weights, self.copies, self._make_views = weights, weights if copies is None else copies, views
-        self._points: list[np.ndarray] = []
+        self._points: dict[int, np.ndarray] = {}
         self._trees: dict[int, tuple[np.ndarray, np.ndarray]] = {}
 
     @cached_property
-    def _views(self) -> Iterator[np.ndarray]:
-        return iter(self._make_views())
+    def _views(self) -> Sequence[np.ndarray]:
+        return self._make_views()
 
     def points(self, view: int) -> np.ndarray:
-        self._points += map(principal, islice(self._views, max(0, view + 1 - len(self._points))))
+        if view not in self._points:
+            self._points[view] = principal(self._views[view])
         return self._points[view]
 
     @property
     def n_views(self) -> int:
-        self._points += map(principal, self._views)
-        return len(self._points)
+        return len(self._views)
 
     def tree(self, view: int) -> tuple[np.ndarray, np.ndarray]:
         """Some units, and SciPy's linkage matrix of Ward's tree on them. Of over 1,000 units, 400 are taken and the 100 furthest from those."""
@@ -120,8 +119,6 @@ class Starts:
         """Labels from Ward's method in each view, then from k-means in each in turn, or in the given one. Repeats are dropped."""
         if n_classes == 1:
             return [np.zeros(len(self.weights), dtype=int)]
-        if n_starts == 1:
-            return [self.by_ward(0, n_classes)]
         found, n_units = {}, len(self.weights)
         least, share = (
             (40, 0.5) if view is None else (100, 0.7)

@@ -49,7 +49,7 @@ def _alike(totals: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
 
 def _smoothed(x: np.ndarray, y: np.ndarray, width: int) -> np.ndarray:
     """At each `x`, the least-squares line through the `width` nearest points."""
-    if width < 3 or len(x) < 3:
+    if width < 3:
         return y
     nearest = np.argsort(np.abs(x[:, None] - x), axis=1, kind="stable")[:, :width]
     return np.array([np.polyfit(x[near] - own, y[near], 1)[1] for own, near in zip(x, nearest, strict=True)])
@@ -241,7 +241,8 @@ def unit_scores(model: Mixture, units: Histograms, proba: np.ndarray, is_remote:
         groups,
         groups.values(),
     )
-    scores[np.concatenate(list(groups.values()))] = np.concatenate(found)
+    for own, values in zip(groups.values(), found, strict=True):
+        scores[own] = values
     columns = {
         "cluster": np.where(units.empty, -1, best),
         "probability": proba[rows, best],

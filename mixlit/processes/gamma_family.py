@@ -5,7 +5,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -422,6 +422,6 @@ class GammaFamily:
             return laws[0]
         return ScaledProduct(laws, list(self.columns.values()), n_cells)
 
-    def views(self, units: Histograms) -> Iterable[np.ndarray]:
+    def views(self, units: Histograms) -> Sequence[np.ndarray]:
         """The units as points of a few Euclidean spaces, for the starts to be found in."""
         return self.dirichlet.views(units)

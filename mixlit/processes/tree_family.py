@@ -5,7 +5,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Protocol
@@ -24,7 +24,7 @@ from .priors import GammaPrior, Prior, SplitPrior, WalledPrior
 from .tree import Tree, TreeLaw
 
 # %% auto #0
-__all__ = ['PriorOption', 'Summary', 'WALLS', 'lay_out', 'TreeFamily', 'Law', 'log_probabilities', 'simulate']
+__all__ = ['PriorOption', 'Summary', 'WALLS', 'lay_out', 'OnDemand', 'TreeFamily', 'Law', 'log_probabilities', 'simulate']
 
 # %% ../../nbs/methods/02_clusters.ipynb #b901d0a9
 PriorOption = str | tuple[float, float] | None
@@ -37,6 +37,19 @@ WALLS = {"binary": 2.0, "flat": 0.25}
 def lay_out(tree: Tree, histograms: Histograms, exact: bool) -> CountBlock | MassBlock:
     """The units as a block on the tree: of exact masses, or of counts."""
     return MassBlock(tree, histograms.log_masses) if exact else CountBlock(tree, histograms.counts)
+
+
+@dataclass(frozen=True)
+class OnDemand(Sequence):
+    """A sequence of arrays, each of which is made when it is asked for."""
+
+    makers: Sequence[Callable[[], np.ndarray]]
+
+    def __len__(self) -> int:
+        return len(self.makers)
+
+    def __getitem__(self, place: int) -> np.ndarray:  # type: ignore[override]
+        return self.makers[place]()
 
 
 @dataclass(frozen=True, eq=False)
@@ -232,14 +245,14 @@ class TreeFamily:
             logs = np.log(dense(tree.edge_sums(units.counts)) + prior)
         return logs - tree.spread(tree.node_sums(logs) / tree.degree)
 
-    def views(self, units: Histograms) -> Iterator[np.ndarray]:
-        """The units as points of a few Euclidean spaces, for the starts to be found in. Each is made when it is asked for."""
+    def views(self, units: Histograms) -> Sequence[np.ndarray]:
+        """The units as points of a few Euclidean spaces, for the starts to be found in."""
         masses = dense(units.masses)
         plain = [lambda: np.sqrt(masses[:, np.argsort(self.tree.leaf)]), lambda: self._centred_splits(units)]
         sharp = [lambda: self._scores(units)]
         if not any(isinstance(partition, Categories) for partition in units.partitions):
             sharp.append(lambda: masses.cumsum(axis=1))
-        return (view() for view in (plain + sharp if self.tying.source is None else sharp + plain))
+        return OnDemand(plain + sharp if self.tying.source is None else sharp + plain)
 
 # %% ../../nbs/methods/02_clusters.ipynb #651719d7
 class Law(Protocol):
