@@ -9,6 +9,7 @@ import sys
 from argparse import ArgumentParser
 from collections.abc import Callable
 from compileall import compile_dir
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -103,6 +104,7 @@ def features(n_units: int, folder: Path) -> dict[str, Callable[[], object]]:
         "`ProcessClassifier.predict`": lambda: classifier.predict(units),
         "`predict`, one unit": lambda: result.predict(frame[:DRAWS]),
         "`bootstrap`": result.bootstrap,
+        "`print`": lambda: repr(replace(result)),
         "`summary`": result.summary,
         "`differences`": result.differences,
         "`outliers`": lambda: result.apply(units).outliers(),
@@ -111,8 +113,8 @@ def features(n_units: int, folder: Path) -> dict[str, Callable[[], object]]:
         "`representatives`": result.representatives,
         "`plot('map')`": lambda: result.plot("map").savefig(folder / "plot.png"),
         "`plot_differences`": lambda: result.plot_differences().savefig(folder / "plot.png"),
-        "`check`": lambda: result.check().savefig(folder / "plot.png"),
-        "`report`": lambda: result.report(folder / "report.html"),
+        "`check`": lambda: replace(result).check().savefig(folder / "plot.png"),
+        "`report`": lambda: replace(result).report(folder / "report.html"),
         "`save` and `load`": lambda: mixlit.load(result.save(folder / "saved.npz")),
         "`DirichletProcess.sample`": lambda: mixlit.DirichletProcess().sample(n_units, 8),
         "`GammaProcess.sample`": lambda: mixlit.GammaProcess(weight=(1, 4)).sample(n_units, 8),

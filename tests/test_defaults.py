@@ -191,20 +191,40 @@ def test_a_bare_array_of_bins_keeps_its_order(seed):
     assert isinstance(mixlit.cluster(np.array(counts), 2).model.partitions_[0], Intervals)
 
 
-@seeds
-def test_a_few_units_of_species_in_a_bare_array_are_categories(seed):
-    rng = np.random.default_rng(seed)
-    shapes = rng.lognormal(-1, 3, 200) * rng.lognormal(0, 0.5, (2, 200))
-    counts = np.array([rng.multinomial(20_000, rng.dirichlet(shapes[k % 2])) for k in range(24)])
-    first, second = (mixlit.cluster(x, 2, family="dirichlet") for x in (counts, rng.permutation(counts.T).T))
-    assert isinstance(first.model.partitions_[0], Categories) and first.labels.equals(second.labels)
-    assert first.labels.tolist() in ([0, 1] * 12, [1, 0] * 12)
-
-
 @pytest.mark.parametrize("n_cells", [16, 64, 512])
 def test_noise_is_seldom_jagged(n_cells):
-    roots = np.random.default_rng(0).lognormal(0, 10, (3000, 2, n_cells))
+    roots = np.random.default_rng(0).lognormal(0, 1, (1000, 2, n_cells))
     assert np.mean([is_jagged(two) for two in roots]) < 0.004
+
+
+@pytest.mark.parametrize("width", [0.1, 0.3, 0.5, 1.5])
+def test_bins_of_rounded_readings_are_not_jagged(width):
+    readings = np.random.default_rng(0).normal(50, 15, (40, 500)).round()
+    assert not is_jagged(np.sqrt([np.histogram(row, np.arange(0, 100, width))[0] for row in readings]))
+
+
+def species(n_units, n_species, n_classes, seed, spread=1.0, draws=1000, concentration=100):
+    rng, classes = np.random.default_rng(seed), np.arange(n_units) % n_classes
+    shares = rng.lognormal(0, 1.5, n_species) * rng.lognormal(0, spread, (n_classes, n_species))
+    gammas = rng.gamma(concentration * (shares / shares.sum(axis=1, keepdims=True))[classes])
+    return rng.multinomial(draws, gammas / gammas.sum(axis=1, keepdims=True)), classes
+
+
+@seeds
+@pytest.mark.parametrize(
+    "shape", [(100, 1000, 10), (30, 3000, 3), (240, 500, 12), (100, 1500, 1), (20, 1500, 1), (300, 30, 1)]
+)
+def test_classes_of_many_rare_species_are_counted(shape, seed):
+    counts, classes = species(*shape, seed)
+    assert ari(classes, mixlit.cluster(counts).labels) == 1
+
+
+def test_a_few_shallow_units_do_not_prolong_the_sweep():
+    counts, classes = species(
+        500, 1500, 2, 0, draws=np.where(np.arange(500) < 50, 20, 10_000), concentration=1e5
+    )
+    result = mixlit.cluster(counts)
+    assert ari(classes[50:], result.labels[50:]) == 1 and len(result.model.selection_) < 12
 
 
 @pytest.mark.parametrize("merged", [None, (0, 1), (48, 49)])

@@ -74,6 +74,7 @@ def resumed(
     if units.empty.all():
         raise ValueError("there is nothing to fit: every unit is empty")
     _refit(model, earlier.mixture, units, checked_weights(weights, len(units)))
+    notes += ("The fit started from an earlier model, which set the number of clusters and their order.",)
     if units.flags()["outside range"].mean() > 0.2:
         notes += (
             "The earlier cells no longer span the readings, so clusters may have merged: consider a fresh fit.",

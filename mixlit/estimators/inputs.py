@@ -56,13 +56,15 @@ def feature_names(partitions: Sequence[Partition]) -> list[str]:
 
 def note_features(estimator: object, X: object) -> None:
     """Record the number of features, and any names, as scikit-learn does. `Histograms` have no names, and spare its import."""
+    vars(estimator).pop("feature_names_in_", None)
     if isinstance(X, Histograms):
-        vars(estimator).pop("feature_names_in_", None)
         vars(estimator)["n_features_in_"] = X.shape[1]
     else:
+        from sklearn.base import BaseEstimator
         from sklearn.utils.validation import validate_data
 
-        validate_data(estimator, X, skip_check_array=True)
+        validate_data(noted := BaseEstimator(), X, skip_check_array=True)  # a `Mixture` lacks its tags
+        vars(estimator).update(vars(noted))
 
 
 def training_units(estimator: Reader, X: object) -> Histograms:

@@ -135,8 +135,11 @@ def neighbours_are_alike(roots: np.ndarray) -> bool:
 
 
 def is_jagged(roots: np.ndarray) -> bool:
-    """Whether both halves of the units have sharp peaks and troughs in the same cells, far more often than by chance."""
-    levels = np.array([roots[::2].sum(axis=0), roots[1::2].sum(axis=0)])[:, roots.any(axis=0)]
-    left, right, d = levels[:, :-1], levels[:, 1:], levels.shape[1]
-    steps = (right > 1.5 * left).all(axis=0).astype(int) - (left > 1.5 * right).all(axis=0)
-    return bool(np.count_nonzero(steps[:-1] * steps[1:] < 0) > 2 * d / 9 + 1.5 * np.sqrt(d))
+    """Whether the cells differ widely in level, and each is like itself in the other half of the units but not like those near it."""
+    levels, d = np.array([roots[::2].sum(axis=0), roots[1::2].sum(axis=0)]), roots.shape[1]
+    first, second = (logs := np.log(levels + levels.mean() / 20)) - logs.mean(axis=1, keepdims=True)
+    own, *near = (
+        np.mean(first[lag:] * second[: d - lag] + second[lag:] * first[: d - lag]) / 2
+        for lag in range(1 + min(10, d // 2))
+    )
+    return bool(own > max(4 * first.std() * second.std() / np.sqrt(d), 2 * max(near), 0.1))

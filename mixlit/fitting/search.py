@@ -19,6 +19,7 @@ from .memory import Remembering
 from .moves import Moves
 from .sample import Sample
 from .starts import Starts, rand_index
+from ..processes.tree_family import TreeFamily
 
 # %% auto #0
 __all__ = ['OCCAM', 'log_evidence', 'Search']
@@ -125,12 +126,12 @@ class Search:
     def labels(self, run: Run) -> np.ndarray:
         return self.log_joint(run).argmax(axis=1)
 
-    def node_evidence(self, proba: np.ndarray, theta: np.ndarray) -> np.ndarray:
-        """The log-evidence at each node, summed over the classes of a fit."""
-        block, weights = self.data.blocks[0]
-        return self.family.node_evidence([self.family.summarise(block, proba * weights[:, None])], theta).sum(
-            axis=0
-        )
+    def node_evidence(self, proba: np.ndarray, theta: np.ndarray) -> tuple[np.ndarray, float]:
+        """The log-evidence at each node, summed over the classes of a fit; and by how much it exceeds Laplace's in all."""
+        family, (block, weights) = self.family, self.data.blocks[0]
+        summaries = [family.summarise(block, proba * weights[:, None])]
+        gains = family.node_gains(summaries, theta) if isinstance(family, TreeFamily) else 0.0
+        return family.node_evidence(summaries, theta).sum(axis=0) + gains, float(np.sum(gains))
 
     @cached_property
     def pooled(self) -> Run:
@@ -142,7 +143,7 @@ class Search:
     @cached_property
     def pooled_evidence(self) -> np.ndarray:
         """The log-evidence at each node when all the units are in one class."""
-        return self.node_evidence(np.ones((len(self.sample.weights), 1)), self.pooled.theta)
+        return self.node_evidence(np.ones((len(self.sample.weights), 1)), self.pooled.theta)[0]
 
     def grades(self, runs: Sequence[Run]) -> list[tuple[bool, bool, float]]:
         """What runs are ranked by: that each class has its threshold; that all are apart; and then the evidence."""
@@ -259,16 +260,17 @@ class Search:
         return run
 
     def horizon(self, most: int) -> int:
-        """The largest K up to `most` at which Ward's tree of some view makes a leap and leaves classes that are apart."""
+        """The largest K up to `most` at which Ward's tree of some view makes a leap and leaves classes that are apart, most of them not lone units."""
         found = 1
         for view in range(self.starts.n_views):
             heights = self.starts.tree(view)[1][::-1, 2][: most + 1] + 1e-12
             drops = heights[1:] / heights[:-1]
             for k in 2 + np.argsort(drops)[:2]:
-                if (
-                    found < k <= most
-                    and drops[k - 2] < 0.8
-                    and self.geometry.are_apart(self.starts.by_ward(view, k), k)
+                if not (found < k <= most and drops[k - 2] < 0.8):
+                    continue
+                labels = self.starts.by_ward(view, k)
+                if np.median(np.bincount(labels, self.sample.copies)) > 1 and self.geometry.are_apart(
+                    labels, k
                 ):
                     found = int(k)
         return found

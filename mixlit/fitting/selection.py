@@ -80,12 +80,12 @@ class Candidate:
 
     @cached_property
     def evidence(self) -> float:
-        """Laplace's evidence when classes may share nodes; BIC for a family that has no prior."""
+        """Laplace's evidence when classes may share nodes, or lie near the pooled law; BIC for a family that has no prior."""
         search = self.search
         if not search.family.proper:
             return self.bic
-        own, pooled = search.node_evidence(self.proba, self.run.theta), search.pooled_evidence
-        return self.laplace + (sharing(own - pooled) if self.n_classes > 1 else 0)
+        own, gain = search.node_evidence(self.proba, self.run.theta)
+        return self.laplace + gain + (sharing(own - search.pooled_evidence) if self.n_classes > 1 else 0)
 
     @cached_property
     def held_out(self) -> float:

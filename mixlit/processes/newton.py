@@ -106,7 +106,7 @@ class Objective:
         slots = nodes.reduce(reduce(np.add, [summary.value(point.shapes) for summary in self.summaries]))
         return nodes.node_sums(slots[:, :n] + self.prior.pull * point.theta) + slots[:, n:] + point.prior[0]
 
-    def _quadratic(self, point: Point) -> tuple[np.ndarray, ...]:
+    def quadratic(self, point: Point) -> tuple[np.ndarray, ...]:
         """The mean split μ, and the u, D and ζ of the Taylor polynomial."""
         nodes, n, (_, slope, bend) = self.tying, self.tying.n_edges, point.prior
         slopes = zip(*(summary.slopes(point.shapes) for summary in self.summaries), strict=True)
@@ -117,7 +117,7 @@ class Objective:
 
     def log_determinant(self, point: Point) -> np.ndarray:
         """The logarithm of det(-H) at each node of each law."""
-        mean, _, diagonal, zeta = self._quadratic(point)
+        mean, _, diagonal, zeta = self.quadratic(point)
         spread = self.tying.node_sums(mean**2 / diagonal)
         if isinstance(self.prior, WalledPrior):
             zeta += self.prior.relief(point.size)
@@ -132,7 +132,7 @@ class Objective:
         total = reduce(np.add, [summary.total for summary in self.summaries])
         value, wall = self.value(self.at(theta)), np.log(self.prior.least + 1e-300)
         for _ in range(max_steps):
-            (mean, gradient, diagonal, zeta), size = self._quadratic(point := self.at(theta)), point.size
+            (mean, gradient, diagonal, zeta), size = self.quadratic(point := self.at(theta)), point.size
             lean = mean / diagonal
             spread, pull = nodes.node_sums(mean * lean), nodes.node_sums(gradient * lean)
             # The change of κ is limited, and then the mean split takes the best step that goes with it.
@@ -141,7 +141,8 @@ class Objective:
             growth = wanted.clip(1 - np.exp(-lowest), 1 - np.exp(-np.minimum(high - size, 1.5)))
             held = np.where((wanted < growth) & (lowest == -2), wanted, growth)
             turn = gradient / diagonal + lean * nodes.spread((held - pull) / spread) - nodes.spread(held)
-            turn, growth = (turn / nodes.spread(np.maximum(1, -wanted / 2))).clip(-2, 2), -np.log(1 - growth)
+            turn = (turn / nodes.spread(np.maximum(1, -wanted / 2))).clip(-6.4, 0.95)
+            turn, growth = -np.log(1 - turn), -np.log(1 - growth)
             least = value - 1e-14 * total[:, None] * (1e3 + np.exp(size))
             length = np.ones(value.shape)
             for attempt in range(6):

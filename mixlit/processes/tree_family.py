@@ -19,6 +19,7 @@ from ..data.masses import dense
 from ..data.partitions import Categories
 from .category_tree import nest
 from .design import CountBlock, CountSummary, MassBlock, MassSummary, Pairs
+from .nearness import nearness
 from .newton import Objective, Point, Tying
 from .priors import GammaPrior, Prior, SplitPrior, WalledPrior
 from .tree import Tree, TreeLaw
@@ -207,6 +208,17 @@ class TreeFamily:
         """Laplace's log-evidence at each node of each law, less terms that depend on the units alone."""
         objective = self.objective(summaries)
         return objective.value(point := objective.at(theta)) + self._node_volumes(objective, point)
+
+    def node_gains(self, summaries: Sequence[Summary], theta: np.ndarray) -> np.ndarray:
+        """What each node's log-evidence gains if the classes may be nearer the pooled law than their prior says."""
+        nodes, prior = self.tying, self.prior
+        if self.tree.is_binary or isinstance(prior, GammaPrior):
+            return np.zeros(nodes.n_nodes)
+        objective, pooled = self.objective(summaries), self._free_pooled(nodes)
+        mean, slope, curvature, _ = objective.quadratic(objective.at(theta))
+        return nearness(
+            nodes, prior.pull, pooled / nodes.spread(nodes.node_sums(pooled)), mean, slope, curvature
+        )
 
     def evidence(self, weights: np.ndarray) -> float:
         """Laplace's log-evidence for one class of the units that the family was built around."""
