@@ -58,7 +58,7 @@ def race(table: pd.DataFrame, peer: pd.DataFrame) -> None:
     gains = {}
     for start, options in {"": {}, "one EM start, ": {"n_init": 1, "algorithm": "em"}}.items():
         for form, counts in {"as a frame": table, "as an array": table.to_numpy()}.items():
-            seconds, models = on_one_thread(partial(sweep, counts, options), 5)
+            seconds, models = on_one_thread(partial(sweep, counts, options), 21)
             gain = [model.score_samples(counts).sum() for model in models] - peer["log-likelihood"]
             gains[start + form], good = gain, bool(options or gain.min() >= -NATS)
             against_target({f"Twins, {start}{form}": (peer["seconds so far"].iloc[-1], seconds)}, good)

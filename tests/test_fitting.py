@@ -96,6 +96,15 @@ def test_a_large_fit_is_the_same_on_any_number_of_threads_and_in_any_order(rng):
     np.testing.assert_allclose(model.weights_[1], classes.mean(), atol=0.005)
 
 
+def test_millions_of_readings_are_counted_alike_on_any_number_of_threads(rng):
+    unit = rng.integers(300, size=2**21 + 1)
+    table = pd.DataFrame({"unit": unit, "x": rng.normal(unit % 2)})
+    one, two = (mixlit.cluster(table, 2, unit="unit", value="x", n_jobs=n).histograms for n in (1, 2))
+    expected = np.histogram2d(unit, table["x"], [np.arange(301), one.partitions[0].edges])[0]
+    np.testing.assert_array_equal(one.counts, expected)
+    np.testing.assert_array_equal(two.counts, expected)
+
+
 def test_too_few_iterations_are_reported(rng):
     units = Histograms.from_samples([rng.normal(0.2 * k, 1, 50) for k in CLASSES])
     with pytest.warns(ConvergenceWarning, match="max_iter"):

@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike
 
 from .result import Clustering
 from .resuming import resumed
+from ..data.threads import using_threads
 from ..estimators.core import Mixture
 from ..fitting.family import Family
 from ..io.intake import take_in
@@ -223,7 +224,8 @@ def cluster(
     options["kind"] = "auto" if kind == "readings" else kind
     model = Mixture(**{own.name: options[own.name] for own in fields(Mixture)})
     intake = take_in(data, layout, stream)
-    units = intake.histograms(depth, edges, missing, joint, ordered, tree)
+    with using_threads(n_jobs):
+        units = intake.histograms(depth, edges, missing, joint, ordered, tree)
     weights = intake.unit_weights(sample_weight, units.units)
     proba = model.fit_predict_proba(units, sample_weight=weights)
     if tree is not None and model.family_ in ("dirichlet", "gamma"):

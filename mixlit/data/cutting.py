@@ -45,7 +45,7 @@ class Pool:
         is_new = np.ones(ordered.size + 1, dtype=bool)
         np.not_equal(ordered[1:], ordered[:-1], out=is_new[1:-1])
         if is_new.all():
-            return cls(ordered, np.arange(ordered.size + 1))
+            return cls(ordered, np.arange(ordered.size + 1, dtype=np.int32 if ordered.size < 2**27 else int))
         return cls(ordered[is_new[:-1]], np.flatnonzero(is_new))
 
     def between(self, cuts: np.ndarray) -> np.ndarray:

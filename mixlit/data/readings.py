@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from operator import call
 from typing import Protocol, TypeVar, cast
 
 import numpy as np
@@ -21,6 +22,7 @@ from .entries import as_tuple, listed, pick, place, to_numbers
 from .masses import Matrix, dense
 from .partitions import Grid, Intervals, Partition, check_cells, check_depth
 from .tables import named, to_matrix, unmasked
+from .threads import threaded_map, threads_for
 
 # %% auto #0
 __all__ = ['T', 'Part', 'Edges', 'MAX_JOINT', 'MAX_BLENDED', 'MOST_LUMPS', 'Fold', 'blocks', 'sum_by', 'typical_draws',
@@ -276,8 +278,10 @@ class Readings:
         return found
 
     def _margins(self, choose: _Chooser) -> tuple[Mapping[str, Pool], tuple[Partition, ...]]:
-        pools = {name: Pool.of(column, self.weights) for name, column in self.columns.items()}
-        return pools, choose(pools, self.spreads())
+        jobs = [self.spreads, *(partial(Pool.of, column, self.weights) for column in self.columns.values())]
+        spreads, *found = threaded_map(threads_for(len(self.codes)), call, jobs)
+        pools = dict(zip(self.columns, found, strict=True))
+        return pools, choose(pools, spreads)
 
     def partitions(self, depth: int | str, edges: Edges, missing: str, joint: bool) -> tuple[Partition, ...]:
         """Cells that suit these readings; the options are those of `Histograms.from_samples`.
@@ -359,21 +363,23 @@ def _locate(partitions: Sequence[Partition], batch: Readings, outside: np.ndarra
 def _count(partitions: Sequence[Partition], batch: Readings) -> tuple[Matrix, ...]:
     starts, n_units = np.cumsum([0, *(partition.n_cells for partition in partitions)]), len(batch.units)
     is_sparse, shape = counts_are_sparse(n_units, partitions, len(batch.codes)), (n_units, starts[-1])
-    counts = (sparse.csr_array if is_sparse else np.zeros)(
-        shape, dtype=int if batch.weights is None else float
-    )
+    kind = int if batch.weights is None else float
+    narrow = (
+        np.int32 if kind is int and len(batch.codes) < 2**31 else kind
+    )  # a smaller table stays in the cache
+    counts = sparse.csr_array(shape, dtype=kind) if is_sparse else np.zeros(shape, narrow)
     dropped, outside = np.zeros((2, n_units))
     for block in [batch] if is_sparse else map(batch.rows, blocks(len(batch.codes) or 1, 2**18)):
         for j, cells in enumerate(_locate(partitions, block, outside)):
             kept: np.ndarray | slice = ~lost if (lost := cells < 0).any() else slice(None)
             dropped += block.per_unit(lost) if lost.any() and not isinstance(partitions[j], Blend) else 0
             codes, cells = block.codes[kept], cells[kept] + starts[j]
-            weights = np.ones_like(cells) if block.weights is None else block.weights[kept]
+            weights = np.ones(len(cells), narrow) if block.weights is None else block.weights[kept]
             if is_sparse:
                 counts += sparse.csr_array((weights, (codes, cells)), shape=shape)
             else:
                 np.add.at(counts.reshape(-1), codes * starts[-1] + cells, weights)
-    return counts, dropped, outside, len(batch.codes)
+    return counts.astype(kind, copy=False), dropped, outside, len(batch.codes)
 
 # %% ../../nbs/src/readings.ipynb #25ba08e0
 MOST_LUMPS = 2**18

@@ -18,10 +18,11 @@ from numpy.typing import ArrayLike
 
 from ..data.histograms import Form, Histograms
 from ..data.partitions import Partition
+from ..data.threads import threaded_map
 from .inputs import checked_weights, new_units, training_units
 from .on_dask import DaskUnits, by_blocks
 from .options import checked_options, progress_bar
-from ..fitting.blocks import LocalUnits, block_rows, threaded_map
+from ..fitting.blocks import LocalUnits, block_rows
 from ..fitting.family import Family
 from ..fitting.fit import Fit, Fitting
 from ..fitting.loop import Rule, posterior

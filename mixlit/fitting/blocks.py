@@ -5,29 +5,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 import numpy as np
-from joblib import effective_n_jobs
 from scipy import sparse
 from threadpoolctl import ThreadpoolController
 
 from ..data.histograms import Histograms
+from ..data.threads import threaded_map
 from .family import Family
 from .loop import Data, Rule, Run, iterate
 from .sample import Rows, fingerprints
 
 # %% auto #0
-__all__ = ['BLOCK_ENTRIES', 'T', 'one_blas_thread', 'block_rows', 'threaded_map', 'Units', 'LocalUnits', 'polish']
+__all__ = ['BLOCK_ENTRIES', 'one_blas_thread', 'block_rows', 'Units', 'LocalUnits', 'polish']
 
 # %% ../../nbs/src/blocks.ipynb #a1fc0be0
 BLOCK_ENTRIES = 2**19
-T = TypeVar("T")
 
 
 @cache
@@ -47,15 +44,6 @@ def block_rows(units: Histograms) -> list[slice]:
     )  # of a sparse array, the stored ones
     step = max(1, BLOCK_ENTRIES * len(units) // max(1, entries))
     return [slice(first, first + step) for first in range(0, len(units), step)]
-
-
-def threaded_map(n_jobs: int | None, function: Callable[..., T], *items: Iterable[object]) -> list[T]:
-    """The built-in `map` on `n_jobs` threads; None means all the cores."""
-    calls = list(zip(*items, strict=True))
-    if len(calls) == 1 or n_jobs == 1:
-        return [function(*call) for call in calls]
-    with ThreadPoolExecutor(effective_n_jobs(n_jobs or -1)) as pool:
-        return list(pool.map(lambda call: function(*call), calls))
 
 
 class Units(Rows, Protocol):

@@ -17,8 +17,9 @@ from ..data.histograms import Form, Histograms
 from ..data.masses import dense
 from ..data.partitions import Intervals
 from ..data.readings import Readings
+from ..data.threads import threaded_map
 from ..estimators.core import Mixture
-from ..fitting.blocks import block_rows, threaded_map
+from ..fitting.blocks import block_rows
 from .clusters import divided, is_derived, membership, variables
 from ..processes.tree_family import Law, log_probabilities, simulate
 

@@ -99,7 +99,7 @@ class Piece:
         rows = pick(select_rows(frame, layout, log), [*keys, *values, *weighing.values()])
         if not len(rows):
             return cls(len(frame), log)
-        codes, names = name_rows(rows.iloc[:, : len(keys)], layout, guess, log)
+        codes, names = name_rows(pick(rows, keys), layout, guess, log)
         if codes.min() < 0:
             rows, codes = rows[codes >= 0], codes[codes >= 0]
         numbers = to_numbers(rows.iloc[:, len(keys) :], guess.decimal, as_tuple(layout.na_values), log)

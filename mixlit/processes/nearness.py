@@ -27,7 +27,7 @@ def nearness(
 ) -> np.ndarray:
     """The gain in log-evidence at each node. `mean`, `slope` and `curvature` hold μ, u and D, with a row for each class."""
     total = nodes.spread(nodes.node_sums(pull))
-    m, b = curvature - pull, ((curvature - slope) / mean - total).clip(min=0)
+    power, decay = curvature - pull, ((curvature - slope) / mean - total).clip(min=0)
 
     def log_constant(shape: np.ndarray, rate: np.ndarray) -> np.ndarray:
         return shape * np.log(rate) - gammaln(shape)
@@ -35,12 +35,14 @@ def nearness(
     laplace = (
         log_constant(pull, total)
         + curvature * np.log(mean)
-        - (total + b) * mean
+        - (total + decay) * mean
         + np.log(2 * np.pi / curvature) / 2
     )
-    priors = [(pull, total), *((pull + t, (pull + t) / centre) for t in STRENGTHS)]
+    priors = [(pull, total), *((pull + tau, (pull + tau) / centre) for tau in STRENGTHS)]
     gains = [
-        nodes.node_sums((log_constant(shape, rate) - log_constant(shape + m, rate + b) - laplace).sum(axis=0))
+        nodes.node_sums(
+            (log_constant(shape, rate) - log_constant(shape + power, rate + decay) - laplace).sum(axis=0)
+        )
         for shape, rate in priors
     ]
     return logsumexp(gains, b=1 / len(gains), axis=0)
