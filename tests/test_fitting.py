@@ -105,6 +105,12 @@ def test_millions_of_readings_are_counted_alike_on_any_number_of_threads(rng):
     np.testing.assert_array_equal(two.counts, expected)
 
 
+@pytest.mark.parametrize("size", [255, 256, 65_535, 65_536])
+def test_a_cell_may_hold_all_the_readings_of_a_unit(size):
+    units = Histograms.from_samples([np.zeros(size), np.ones(3)], edges=[0, 0.5, 1])
+    assert units.counts.tolist() == [[size, 0], [0, 3]] and units.counts.dtype == int
+
+
 def test_too_few_iterations_are_reported(rng):
     units = Histograms.from_samples([rng.normal(0.2 * k, 1, 50) for k in CLASSES])
     with pytest.warns(ConvergenceWarning, match="max_iter"):

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from operator import call
 from typing import Protocol, TypeVar, cast
 
@@ -52,7 +52,8 @@ def blocks(n_rows: int, size: int = 2**16) -> list[slice]:
 def sum_by(codes: np.ndarray, terms: np.ndarray | None, n: int) -> np.ndarray:
     """As `numpy.bincount`, which would first copy all the codes into wider integers."""
     sums = np.zeros(n, dtype=int if terms is None else float)
-    np.add.at(sums, codes, 1 if terms is None else terms.astype(float, copy=False))
+    for at in blocks(len(codes), max(2**18, 8 * n)):
+        sums += np.bincount(codes[at], None if terms is None else terms[at], n)
     return sums
 
 
@@ -262,12 +263,18 @@ class Readings:
         weights = None if self.weights is None else self.weights[chosen]
         return sum_by(self.codes[chosen], weights, len(self.units))
 
+    @cached_property
+    def _sizes(self) -> np.ndarray:
+        return self.per_unit()
+
     def spreads(self) -> np.ndarray:
         """In this batch, each unit's number of readings, their mean and their sum of squares about it; shape (n_variables, 3, n_units)."""
         found = np.zeros((len(self.columns), 3, len(self.units)))
         for (size, mean, squares), column in zip(found, self.columns.values(), strict=True):
-            rows: np.ndarray | slice = ~missing if (missing := np.isnan(column)).any() else slice(None)
-            codes, values, size[:] = self.codes[rows], column[rows], self.per_unit(rows)
+            codes, values, size[:] = self.codes, column, self._sizes
+            rows: np.ndarray | slice = slice(None)
+            if (missing := np.isnan(column)).any():
+                codes, values, size[:] = codes[rows := ~missing], column[rows], self.per_unit(rows)
             weights = np.broadcast_to(1.0, len(codes)) if self.weights is None else self.weights[rows]
             with np.errstate(over="ignore", invalid="ignore"):
                 for at in blocks(len(codes)):
@@ -364,9 +371,8 @@ def _count(partitions: Sequence[Partition], batch: Readings) -> tuple[Matrix, ..
     starts, n_units = np.cumsum([0, *(partition.n_cells for partition in partitions)]), len(batch.units)
     is_sparse, shape = counts_are_sparse(n_units, partitions, len(batch.codes)), (n_units, starts[-1])
     kind = int if batch.weights is None else float
-    narrow = (
-        np.int32 if kind is int and len(batch.codes) < 2**31 else kind
-    )  # a smaller table stays in the cache
+    # No count exceeds its unit's size, and the narrowest integers that hold it keep the table in the cache.
+    narrow = np.min_scalar_type(batch._sizes.max()) if kind is int and not is_sparse else np.dtype(kind)
     counts = sparse.csr_array(shape, dtype=kind) if is_sparse else np.zeros(shape, narrow)
     dropped, outside = np.zeros((2, n_units))
     for block in [batch] if is_sparse else map(batch.rows, blocks(len(batch.codes) or 1, 2**18)):
