@@ -33,8 +33,8 @@ def edges_passed(edges: np.ndarray, values: np.ndarray) -> np.ndarray:
         return np.searchsorted(edges, values, side="right")
     # With few edges, comparing with them all is faster than bisection, if done within the cache.
     passed = np.zeros(len(values), dtype=np.uint8)
-    for start in range(0, len(values), 2**15):
-        part, so_far = np.ascontiguousarray(values[start : start + 2**15]), passed[start : start + 2**15]
+    for start in range(0, len(values), 2**16):
+        part, so_far = np.ascontiguousarray(values[start : start + 2**16]), passed[start : start + 2**16]
         for edge in edges:
             so_far += (part >= edge).view(np.uint8)
     return passed.astype(np.intp)

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
 from operator import call
 from typing import Protocol, TypeVar, cast
 
@@ -321,7 +321,7 @@ class Readings:
         partitions : sequence of Intervals or Grid
             The cells, such as a model's `partitions_`. Their counts lie side by side.
         """
-        counts, dropped, outside, n_rows = self.fold(partial(_count, partitions), _add)
+        counts, dropped, outside, n_rows = self.fold(partial(_count_by_halves, partitions), _add)
         is_sparse = counts_are_sparse(len(self.units), partitions, int(n_rows))
         counts = sparse.csr_array(counts) if is_sparse else dense(counts)
         if counts.dtype.kind != "i":
@@ -386,6 +386,15 @@ def _count(partitions: Sequence[Partition], batch: Readings) -> tuple[Matrix, ..
             else:
                 np.add.at(counts.reshape(-1), codes * starts[-1] + cells, weights)
     return counts.astype(kind, copy=False), dropped, outside, len(batch.codes)
+
+
+def _count_by_halves(partitions: Sequence[Partition], batch: Readings) -> tuple[Matrix, ...]:
+    """As `_count`, on two threads if it may. Weights are added in one order, so that threads cannot change their sums."""
+    if threads_for(n := len(batch.codes)) == 1 or batch.weights is not None:
+        return _count(partitions, batch)
+    return reduce(
+        _add, threaded_map(2, partial(_count, partitions), map(batch.rows, blocks(n, (n + 1) // 2)))
+    )
 
 # %% ../../nbs/src/readings.ipynb #25ba08e0
 MOST_LUMPS = 2**18
