@@ -191,7 +191,7 @@ def test_a_bare_array_of_bins_keeps_its_order(seed):
     assert isinstance(mixlit.cluster(np.array(counts), 2).model.partitions_[0], Intervals)
 
 
-@pytest.mark.parametrize("n_cells", [16, 64, 512])
+@pytest.mark.parametrize("n_cells", [24, 64, 512])
 def test_noise_is_seldom_jagged(n_cells):
     roots = np.random.default_rng(0).lognormal(0, 1, (1000, 2, n_cells))
     assert np.mean([is_jagged(two) for two in roots]) < 0.004
@@ -217,6 +217,12 @@ def species(n_units, n_species, n_classes, seed, spread=1.0, draws=1000, concent
 def test_classes_of_many_rare_species_are_counted(shape, seed):
     counts, classes = species(*shape, seed)
     assert ari(classes, mixlit.cluster(counts).labels) == 1
+
+
+@seeds
+@pytest.mark.parametrize("shape", [(30, 3000, 3), (12, 200, 2)])
+def test_species_are_jagged(shape, seed):
+    assert is_jagged(np.sqrt(species(*shape, seed)[0]))
 
 
 def test_a_few_shallow_units_do_not_prolong_the_sweep():

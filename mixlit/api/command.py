@@ -135,7 +135,7 @@ def _cluster(
             draft.write_bytes(safe.to_csv(index=False, float_format="%.6g", lineterminator="\r\n").encode())
     if stale := [name for name in RELATIONS if output / name not in paths and (output / name).exists()]:
         warnings.warn(
-            f"an earlier run left {' and '.join(stale)} in {output}: its clusters were not these",
+            f"an earlier run left {' and '.join(stale)} in {output}, for clusters that may not be these",
             stacklevel=1,
         )
     if failure:

@@ -271,10 +271,10 @@ class Readings:
         """In this batch, each unit's number of readings, their mean and their sum of squares about it; shape (n_variables, 3, n_units)."""
         found = np.zeros((len(self.columns), 3, len(self.units)))
         for (size, mean, squares), column in zip(found, self.columns.values(), strict=True):
-            codes, values, size[:] = self.codes, column, self._sizes
-            rows: np.ndarray | slice = slice(None)
-            if (missing := np.isnan(column)).any():
-                codes, values, size[:] = codes[rows := ~missing], column[rows], self.per_unit(rows)
+            missing = np.isnan(column)
+            rows: np.ndarray | slice = ~missing if missing.any() else slice(None)
+            codes, values = self.codes[rows], column[rows]
+            size[:] = self._sizes if isinstance(rows, slice) else self.per_unit(rows)
             weights = np.broadcast_to(1.0, len(codes)) if self.weights is None else self.weights[rows]
             with np.errstate(over="ignore", invalid="ignore"):
                 for at in blocks(len(codes)):
@@ -367,12 +367,11 @@ def _locate(partitions: Sequence[Partition], batch: Readings, outside: np.ndarra
         yield partition.locate(np.column_stack(columns) if axes[1:] else columns[0])
 
 
-def _count(partitions: Sequence[Partition], batch: Readings) -> tuple[Matrix, ...]:
+def _count(partitions: Sequence[Partition], narrow: np.dtype, batch: Readings) -> tuple[Matrix, ...]:
+    """The counts and tallies of a batch. A full table is added up in the type `narrow`."""
     starts, n_units = np.cumsum([0, *(partition.n_cells for partition in partitions)]), len(batch.units)
     is_sparse, shape = counts_are_sparse(n_units, partitions, len(batch.codes)), (n_units, starts[-1])
     kind = int if batch.weights is None else float
-    # No count exceeds its unit's size, and the narrowest integers that hold it keep the table in the cache.
-    narrow = np.min_scalar_type(batch._sizes.max()) if kind is int and not is_sparse else np.dtype(kind)
     counts = sparse.csr_array(shape, dtype=kind) if is_sparse else np.zeros(shape, narrow)
     dropped, outside = np.zeros((2, n_units))
     for block in [batch] if is_sparse else map(batch.rows, blocks(len(batch.codes) or 1, 2**18)):
@@ -380,7 +379,7 @@ def _count(partitions: Sequence[Partition], batch: Readings) -> tuple[Matrix, ..
             kept: np.ndarray | slice = ~lost if (lost := cells < 0).any() else slice(None)
             dropped += block.per_unit(lost) if lost.any() and not isinstance(partitions[j], Blend) else 0
             codes, cells = block.codes[kept], cells[kept] + starts[j]
-            weights = np.ones(len(cells), narrow) if block.weights is None else block.weights[kept]
+            weights = np.ones(len(cells), counts.dtype) if block.weights is None else block.weights[kept]
             if is_sparse:
                 counts += sparse.csr_array((weights, (codes, cells)), shape=shape)
             else:
@@ -390,11 +389,12 @@ def _count(partitions: Sequence[Partition], batch: Readings) -> tuple[Matrix, ..
 
 def _count_by_halves(partitions: Sequence[Partition], batch: Readings) -> tuple[Matrix, ...]:
     """As `_count`, on two threads if it may. Weights are added in one order, so that threads cannot change their sums."""
-    if threads_for(n := len(batch.codes)) == 1 or batch.weights is not None:
-        return _count(partitions, batch)
-    return reduce(
-        _add, threaded_map(2, partial(_count, partitions), map(batch.rows, blocks(n, (n + 1) // 2)))
-    )
+    if batch.weights is not None:
+        return _count(partitions, np.dtype(float), batch)
+    # No count exceeds its unit's size, and the narrowest integers that hold it keep the table in the cache.
+    count, n = partial(_count, partitions, np.min_scalar_type(batch._sizes.max())), len(batch.codes)
+    parts = [batch] if threads_for(n) == 1 else map(batch.rows, blocks(n, (n + 1) // 2))
+    return reduce(_add, threaded_map(2, count, parts))
 
 # %% ../../nbs/src/readings.ipynb #25ba08e0
 MOST_LUMPS = 2**18

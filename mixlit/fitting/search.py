@@ -254,7 +254,7 @@ class Search:
             runs = self.moves.grown(last, self.labels(last), n_ways)
         if not runs or k <= max(12, horizon):
             n_starts = n_starts or self.starts.n_views
-            runs = rough.fresh(k, n_starts, n_ways if runs else n_starts) + runs
+            runs = self.fresh(k, n_starts, n_ways if runs else n_starts) + runs
         run = rough.race([*runs, *more], (2,))[0]
         rough.advance([run], max(3, 16 // k))
         return run
@@ -269,8 +269,7 @@ class Search:
                 if not (found < k <= most and drops[k - 2] < 0.8):
                     continue
                 labels = self.starts.by_ward(view, k)
-                if np.median(np.bincount(labels, self.sample.copies)) > 1 and self.geometry.are_apart(
-                    labels, k
-                ):
+                are_groups = np.median(np.bincount(labels, self.sample.copies)) > 1
+                if are_groups and self.geometry.are_apart(labels, k):
                     found = int(k)
         return found

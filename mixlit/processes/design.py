@@ -150,7 +150,7 @@ class CountBlock:
         forth = back = pairs.design
         order = np.arange(len(pairs.count))
         if forth.shape[1] > forth.shape[0]:
-            # Going edge after edge keeps the products in cache, and SciPy is twice as fast by columns as by rows.
+            # Going edge after edge keeps the products in cache, and SciPy is up to twice as fast by columns.
             order = np.argsort(pairs.column.astype(np.int32), kind="stable")
             back.indices = np.argsort(order).astype(np.int32)[back.indices]
             forth = back.tocsc()
